@@ -1,0 +1,23 @@
+package proc
+
+import (
+	"context"
+	"os"
+
+	"github.com/toolpost/toolpost/internal/environ"
+)
+
+// program returns the file that path means under PATHEXT, else "".
+func program(path string, env environ.Env) string {
+	for _, name := range withExtensions(path, env.Get("PATHEXT")) {
+		if info, err := os.Stat(name); err == nil && !info.IsDir() {
+			return name
+		}
+	}
+	return ""
+}
+
+// Windows has neither interpreter lines nor login shells.
+
+func interpreter(string) string                          { return "" }
+func loginFolders(context.Context, environ.Env) []string { return nil }
