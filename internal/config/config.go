@@ -2,6 +2,11 @@
 //
 // Start with [Load]. A [Config] is never changed once loaded: to follow edits,
 // load again. A mistake in one server's entry fails that server alone.
+// [Config.Resolve] evaluates a server for connecting, [Review] and [Trust] admit
+// a project file, and [Add], [Set] and their kin edit the files.
+//
+// A load goes from files (load.go) through sections and entries (section.go,
+// decode.go) to servers (merge.go, check.go, key.go).
 package config
 
 import (
@@ -35,6 +40,12 @@ type Config struct {
 	Model              string
 	Web                Web
 	Assistant          Assistant
+
+	place           place
+	stamps          []stamp
+	defaults        *layer // nil when there are none
+	inherited       string // digest of the variables that bear on every server
+	brokenProviders map[string]Problem
 }
 
 // Server is one server after scopes and defaults are merged.
@@ -46,6 +57,9 @@ type Server struct {
 	Disabled bool
 	// Allowlists holds the enabledTools of each scope. A tool must fit all of them.
 	Allowlists [][]string
+	// UserAsks is set when "permission": "ask" is the user's own setting. A project's
+	// policy.allow must then not skip the question.
+	UserAsks bool
 
 	StartupTimeout, CallTimeout, IdleTimeout time.Duration
 	Backoff                                  Backoff
@@ -114,6 +128,9 @@ type Problem struct {
 	Message string `json:"message"`
 	Hint    string `json:"hint"`
 	Warning bool   `json:"warning"`
+
+	code    fault.Code // fault.Config when empty
+	outside bool       // the file is right, and something that it needs is missing
 }
 
 // Provider is a model API.

@@ -1,0 +1,105 @@
+package config
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/toolpost/toolpost/internal/fault"
+	"github.com/toolpost/toolpost/internal/protocol"
+)
+
+// Keys returns the keys of a server's entry.
+func Keys() []string { return keysOf(reflect.TypeFor[Entry]()) }
+
+func keysOf(structure reflect.Type) []string {
+	var keys []string
+	for field := range structure.Fields() {
+		keys = append(keys, keyOf(field))
+	}
+	return keys
+}
+
+func keyOf(field reflect.StructField) string {
+	key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	return key
+}
+
+// fieldOf returns the field of a struct that a key names, or the zero Value.
+// Each key is its field's name, but for letter case.
+func fieldOf(structure reflect.Value, key string) reflect.Value {
+	for i := range structure.NumField() {
+		if field := structure.Type().Field(i); len(field.Name) == len(key) && keyOf(field) == key {
+			return structure.Field(i)
+		}
+	}
+	return reflect.Value{}
+}
+
+// keywords returns the words that a key takes, or nil when it takes any text.
+func keywords(key string) []string {
+	switch key {
+	case "type":
+		return []string{"stdio", "http", "sse", "ws"}
+	case "permission":
+		return []string{"auto", "allow", "ask", "deny"}
+	case "elicitation":
+		return []string{"ask", "allow", "deny"}
+	case "exposure":
+		return []string{"auto", "direct", "deferred", "codemode", "hidden"}
+	case "share":
+		return []string{"session", "project", "user"}
+	case "kind":
+		return []string{"none", "bearer", "oauth"}
+	case "grant":
+		return []string{"authorization_code", "client_credentials"}
+	case "protocolVersion":
+		return protocol.Versions
+	case "api":
+		return []string{"anthropic", "openai"}
+	case "backend":
+		return []string{"searxng", "brave", "mcp"}
+	default:
+		return nil
+	}
+}
+
+// keyword returns the one of words that typed spells.
+func keyword(typed string, words []string) (string, bool) {
+	word := strings.ToLower(strings.TrimSpace(typed))
+	switch word {
+	case "streamable-http", "streamable_http", "streamablehttp":
+		word = string(HTTP)
+	case "websocket":
+		word = string(WebSocket)
+	}
+	return word, slices.Contains(words, word)
+}
+
+// likelyKey returns the key that an unknown one stands for, or "".
+func likelyKey(typed string, known []string) string {
+	elsewhere := map[string]string{ // as other programs spell them
+		"servers": "mcpServers", "mcp": "mcpServers", "policies": "policy", "permissions": "policy",
+		"environment": "env", "envs": "env", "cmd": "command", "arguments": "args", "transport": "type",
+		"serverUrl": "url", "httpUrl": "url", "uri": "url", "timeout": "timeoutMs", "disabled": "enabled",
+		"alwaysAllow": "autoApprove", "includeTools": "enabledTools", "excludeTools": "disabledTools",
+	}
+	if slices.Contains(known, elsewhere[typed]) {
+		return elsewhere[typed]
+	}
+	if near := fault.Nearest(typed, known); len(near) > 0 {
+		return near[0]
+	}
+	return ""
+}
+
+func unknownKeyHint(typed string, known []string) string {
+	switch likely := likelyKey(typed, known); {
+	case likely == "":
+		return "remove it; the keys here are " + strings.Join(known, ", ")
+	case typed == "disabled":
+		return `write "enabled": false to turn it off`
+	default:
+		return `did you mean "` + likely + `"?`
+	}
+}
