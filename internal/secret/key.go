@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/home"
@@ -101,6 +102,7 @@ func (s *Store) placeKey(file *envelope, location string) error {
 		return home.Write(s.keyFile(), []byte(text+"\n"), 0o600)
 	}
 	file.Key, file.Item = KeyInKeyring, s.dirs.State
+	s.keyringErr = nil
 	if err := s.keyring.Set(file.Item, text); err != nil {
 		return fault.New(fault.Config, "cannot put the key in the OS keyring: %w", err).
 			WithHint("unlock the keyring, or keep the key in a file with: toolpost auth store file")
@@ -110,7 +112,7 @@ func (s *Store) placeKey(file *envelope, location string) error {
 
 func (s *Store) fetchKey(file *envelope) ([]byte, error) {
 	if file.Key == KeyInKeyring {
-		key, err := decodeKey(s.keyring.Get(file.Item))
+		key, err := s.keyFromKeyring(file.Item)
 		if err != nil {
 			return nil, fault.New(fault.Config, "the key of the credential store is in the OS keyring, which is locked or missing: %w", err).
 				WithHint("unlock the keyring; for cron and SSH, run this once where it is unlocked: toolpost auth store file")
@@ -124,6 +126,17 @@ func (s *Store) fetchKey(file *envelope) ([]byte, error) {
 			WithHint("restore %s; to start afresh, move %s away and sign in again", s.keyFile(), s.path)
 	}
 	return key, nil
+}
+
+// keyFromKeyring remembers a failure for a while, or every call would raise an unlock prompt.
+func (s *Store) keyFromKeyring(item string) ([]byte, error) {
+	const pause = 30 * time.Second
+	if s.keyringErr != nil && time.Since(s.keyringAsked) < pause {
+		return nil, s.keyringErr
+	}
+	key, err := decodeKey(s.keyring.Get(item))
+	s.keyringErr, s.keyringAsked = err, time.Now()
+	return key, err
 }
 
 func decodeKey(text string, err error) ([]byte, error) {

@@ -4,6 +4,9 @@ import (
 	"crypto/aes"
 	"crypto/cipher"
 	"errors"
+	"maps"
+	"os"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 
@@ -17,8 +20,10 @@ type envelope struct {
 	Version int    `json:"version"`
 	Key     string `json:"key"` // KeyInFile or KeyInKeyring
 	// Item names the keyring entry. It is written down so that a profile can be moved.
-	Item   string `json:"item,omitzero"`
-	Sealed []byte `json:"sealed"`
+	Item string `json:"item,omitzero"`
+	// Records lists the keys of the records, for readers that cannot get the key.
+	Records []string `json:"records"`
+	Sealed  []byte   `json:"sealed"`
 }
 
 func (s *Store) parse(data []byte) (*envelope, error) {
@@ -31,6 +36,17 @@ func (s *Store) parse(data []byte) (*envelope, error) {
 		return nil, s.unreadable(errors.New("the file is damaged"))
 	}
 	return &file, nil
+}
+
+// MayHold reports whether there may be a record under key. It needs no keyring,
+// so a locked one fails only those who have something to lose.
+func (s *Store) MayHold(key string) bool {
+	data, err := os.ReadFile(s.path)
+	if err != nil {
+		return true
+	}
+	file, err := s.parse(data)
+	return err != nil || slices.Contains(file.Records, key)
 }
 
 // unseal decrypts the file and leaves its key in s.key. The caller holds s.mu.
@@ -74,6 +90,7 @@ func (e *envelope) seal(key []byte, contents *Contents) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	e.Records = slices.Sorted(maps.Keys(contents.Records))
 	e.Sealed = aead.Seal(nil, nil, plain, nil)
 	return json.Marshal(e)
 }

@@ -34,6 +34,9 @@ type Store struct {
 	contents *Contents
 	sealed   []byte      // the file that contents came from
 	stamp    fs.FileInfo // that file's identity, once it is old enough to rely on
+
+	keyringErr   error
+	keyringAsked time.Time
 }
 
 // Contents is everything in the store.
