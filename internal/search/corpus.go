@@ -2,68 +2,97 @@ package search
 
 import (
 	"math"
-
-	"github.com/toolpost/toolpost/internal/rawjson"
+	"slices"
 )
 
-const k1, b = 1.2, 0.75
+// The constants of BM25: how soon repeats of a word stop adding to a score,
+// and how much a long field is held against a tool.
+const (
+	saturation    = 2
+	lengthPenalty = 0.5
+)
 
-var fieldWeights = [...]float32{3, 2, 1, 0.5, 0.5}
-
-func fields(doc *Doc) [len(fieldWeights)]string {
-	var parameters string
-	for name := range rawjson.Members(rawjson.Get(doc.InputSchema, "properties")) {
-		parameters += " " + string(name)
-	}
-	return [...]string{doc.Name, doc.Server, doc.Title + " " + doc.Description, parameters, doc.ServerDescription}
+// A posting is what one term adds to the score of one tool. While the corpus
+// is being built, score holds the term's weighted count instead.
+type posting struct {
+	doc   int32
+	score float32
 }
 
-// corpus is the inverted index: each term's weighted count in each tool.
+// corpus is the inverted index of a catalogue.
 type corpus struct {
-	size     int
-	postings map[string]map[int]float32
+	*vocabulary
+	size int
 }
 
-func build(docs []Doc) *corpus {
-	c := &corpus{len(docs), map[string]map[int]float32{}}
-	terms := make([][len(fieldWeights)][]string, len(docs))
-	var average [len(fieldWeights)]float32
-	for i := range docs {
-		for f, text := range fields(&docs[i]) {
-			for word := range words(text) {
-				if term := stem(word); term != "" {
-					terms[i][f] = append(terms[i][f], term)
-					average[f] += 1 / float32(len(docs))
-				}
+func newCorpus(docs []Doc) *corpus {
+	c := &corpus{vocabulary: newVocabulary(), size: len(docs)}
+	analysed, average := c.analyse(docs)
+	for doc, terms := range analysed {
+		for f, field := range terms {
+			count := fieldWeights[f] / (1 - lengthPenalty + lengthPenalty*float32(len(field))/average[f])
+			for _, t := range field {
+				t.count(int32(doc), count)
 			}
 		}
 	}
-	for i := range docs {
-		for f, field := range terms[i] {
-			for _, term := range field {
-				if c.postings[term] == nil {
-					c.postings[term] = map[int]float32{}
-				}
-				c.postings[term][i] += fieldWeights[f] / (1 - b + b*float32(len(field))/average[f])
-			}
-		}
+	for _, t := range c.terms {
+		t.countsToScores(len(docs))
 	}
 	return c
 }
 
-func (c *corpus) score(query string) []float32 {
-	scores := make([]float32, c.size)
-	seen := map[string]bool{}
-	for word := range words(query) {
-		term := stem(word)
-		if seen[term] {
-			continue
+// analyse returns the terms in each field of each doc, and each field's average length.
+func (c *corpus) analyse(docs []Doc) (analysed [][fieldCount][]*term, average [fieldCount]float32) {
+	analysed = make([][fieldCount][]*term, len(docs))
+	var terms []*term
+	for doc := range docs {
+		for f, text := range fieldTexts(&docs[doc]) {
+			terms = slices.AppendSeq(terms[:0], c.addText(text))
+			analysed[doc][f] = slices.Clone(terms)
+			average[f] += float32(len(terms)) / float32(len(docs))
 		}
-		seen[term] = true
-		df := float64(len(c.postings[term]))
-		idf := float32(math.Log(1 + (float64(c.size)-df+0.5)/(df+0.5)))
-		for doc, count := range c.postings[term] {
-			scores[doc] += idf * count / (count + k1)
+	}
+	return analysed, average
+}
+
+// count records an occurrence of t, and so of its groups. Docs come in order.
+func (t *term) count(doc int32, count float32) {
+	if last := len(t.postings) - 1; last >= 0 && t.postings[last].doc == doc {
+		t.postings[last].score += count
+	} else {
+		t.postings = append(t.postings, posting{doc, count})
+	}
+	for _, group := range t.synonyms {
+		group.count(doc, count)
+	}
+	for _, group := range t.topics {
+		group.count(doc, count)
+	}
+}
+
+func (t *term) countsToScores(docs int) {
+	holders := float64(len(t.postings))
+	rarity := float32(math.Log(1 + (float64(docs)-holders+0.5)/(holders+0.5)))
+	for i, p := range t.postings {
+		t.postings[i].score = rarity * p.score / (p.score + saturation)
+	}
+}
+
+// score returns every doc's score: the sum, over the clauses, of the best
+// match that the doc has for each.
+func (c *corpus) score(clauses []clause) []float32 {
+	scores, best := make([]float32, c.size), make([]float32, c.size)
+	for _, clause := range clauses {
+		clear(best)
+		for _, option := range clause.options {
+			weight := clause.weight * option.weight
+			for _, p := range option.term.postings {
+				before := best[p.doc]
+				after := max(before, weight*p.score)
+				best[p.doc] = after
+				scores[p.doc] += after - before
+			}
 		}
 	}
 	return scores

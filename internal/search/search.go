@@ -1,8 +1,9 @@
-// Package search ranks tools against a query in plain words.
+// Package search ranks tools against a query in plain words, offline.
 //
 // Start with [New] and [Index.Search]. The ranking is BM25F over names,
-// descriptions and parameters; docs/search.md explains it. Which tools a
-// caller may see is decided by the caller, through a filter.
+// descriptions and schemas (corpus.go), widened by the related words in the
+// lexicon folder (query.go); docs/search.md explains it. Which tools may be
+// shown is for the caller to decide, through a filter.
 package search
 
 import (
@@ -31,48 +32,50 @@ type Hit struct {
 // Index is immutable and safe for concurrent use.
 type Index struct {
 	docs  []Doc
-	built func() *corpus
+	built func() (*corpus, names)
 }
 
 // New returns an index of docs, which must not change afterwards. It costs
 // nothing until the first search.
 func New(docs []Doc) *Index {
-	return &Index{docs: docs, built: sync.OnceValue(func() *corpus { return build(docs) })}
+	return &Index{docs: docs, built: sync.OnceValues(func() (*corpus, names) {
+		return newCorpus(docs), newNames(docs)
+	})}
 }
 
-// Search returns at most limit tools that keep accepts, best first; a nil keep
-// accepts all. A tool whose name is the whole query comes first. Equal scores
-// keep the order of the docs.
+// Search returns at most limit matching tools that keep accepts, best first; a
+// nil keep accepts all. A tool whose name is the whole query comes first, and
+// equal scores keep the order of the docs. keep is asked only about tools that
+// would otherwise be among the best so far.
 func (ix *Index) Search(query string, limit int, keep func(doc int) bool) []Hit {
 	query = strings.TrimSpace(query)
 	if limit <= 0 || query == "" {
 		return nil
 	}
-	scores := ix.built().score(query)
-	ix.promoteNamed(query, scores)
+	corpus, names := ix.built()
+	scores := corpus.score(corpus.parse(query))
+	names.promote(ix.docs, query, scores)
 	return best(scores, limit, keep)
 }
 
-// promoteNamed lifts the tools that query names above all others.
-func (ix *Index) promoteNamed(query string, scores []float32) {
-	var top float32
-	for _, score := range scores {
-		top = max(top, score)
-	}
-	for i := range ix.docs {
-		if doc := &ix.docs[i]; doc.Name == query || doc.VisibleName == query || doc.Server+"."+doc.Name == query || doc.Server+"__"+doc.Name == query {
-			scores[i] += top + 1
-		}
-	}
-}
-
+// best avoids sorting every match: whenever it holds twice the limit it drops
+// the worse half, which sets a bar for the rest.
 func best(scores []float32, limit int, keep func(doc int) bool) []Hit {
 	var hits []Hit
+	var bar float32
 	for doc, score := range scores {
-		if score > 0 && (keep == nil || keep(doc)) {
-			hits = append(hits, Hit{doc, float64(score)})
+		if score <= bar || keep != nil && !keep(doc) {
+			continue
+		}
+		if hits = append(hits, Hit{doc, float64(score)}); len(hits)/2 >= limit {
+			hits = top(hits, limit)
+			bar = float32(hits[limit-1].Score)
 		}
 	}
-	slices.SortStableFunc(hits, func(a, b Hit) int { return cmp.Compare(b.Score, a.Score) })
+	return top(hits, limit)
+}
+
+func top(hits []Hit, limit int) []Hit {
+	slices.SortFunc(hits, func(a, b Hit) int { return cmp.Or(cmp.Compare(b.Score, a.Score), a.Doc-b.Doc) })
 	return hits[:min(limit, len(hits))]
 }

@@ -4,50 +4,158 @@ import (
 	"iter"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/blevesearch/snowballstem"
 	"github.com/blevesearch/snowballstem/english"
+	"golang.org/x/text/unicode/norm"
 )
 
-// words yields the words of text in lower case, split at punctuation and
-// camelCase. Scripts written without spaces yield overlapping pairs.
-func words(text string) iter.Seq[string] {
+// longestGloss is the length, in characters, of the longest glossary entry.
+const longestGloss = 4
+
+// glossary gives the English words for a Chinese one.
+type glossary map[string][]string
+
+// words yields the words of text, in their own letter case.
+func words(text string, gloss glossary) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for run := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
-			runes := []rune(run)
-			for start, i := 0, 1; i <= len(runes); i++ {
-				if i < len(runes) && !boundary(runes, i) {
-					continue
-				}
-				end := i
-				if i < len(runes) && unspaced(runes[start]) && unspaced(runes[i]) {
-					end++
-				}
-				if !yield(strings.ToLower(string(runes[start:end]))) {
-					return
-				}
-				start = i
+		for rest := text; rest != ""; {
+			class, run := firstRun(rest)
+			rest = rest[len(run):]
+			switch {
+			case class == spaced && !splitCamel(run, yield):
+				return
+			case class == unspaced && (!splitPairs(run, yield) || !gloss.translate(run, yield)):
+				return
 			}
 		}
 	}
 }
 
-func boundary(runes []rune, i int) bool {
-	before, at := runes[i-1], runes[i]
-	return unspaced(before) || unspaced(at) ||
-		unicode.IsUpper(at) && (!unicode.IsUpper(before) || i+1 < len(runes) && unicode.IsLower(runes[i+1]))
+type runeClass int
+
+const (
+	separator runeClass = iota
+	spaced
+	unspaced // Chinese, Japanese and Korean, where a space does not mark each word
+)
+
+func classify(r rune) runeClass {
+	switch {
+	case unicode.IsDigit(r):
+		return spaced
+	case r < utf8.RuneSelf && !unicode.IsLetter(r):
+		return separator
+	case r < utf8.RuneSelf:
+		return spaced
+	case r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul):
+		return unspaced
+	case unicode.IsLetter(r) || unicode.IsMark(r) && !unicode.Is(unicode.Variation_Selector, r):
+		return spaced
+	}
+	return separator
 }
 
-func unspaced(r rune) bool {
-	return r >= 0x3040 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul)
+// firstRun returns the longest start of text that is of one class.
+func firstRun(text string) (class runeClass, run string) {
+	for i, r := range text {
+		if next := classify(r); i == 0 {
+			class = next
+		} else if next != class {
+			return class, text[:i]
+		}
+	}
+	return class, text
 }
 
-const stopWords = " a about an and any are as at be but by can could do does for from has have how i if in into is it its me my of on or our please s should so some t that the their them then there these they this to us was we were what when where which who will with would you your "
+// splitCamel yields the parts of a camelCase run and then the whole of it,
+// since "GitHub" is also written "github".
+func splitCamel(run string, yield func(string) bool) bool {
+	start, afterUpper := 0, false
+	for i, r := range run {
+		upper := unicode.IsUpper(r)
+		if upper && i > 0 && (!afterUpper || endsAcronym(run[i+utf8.RuneLen(r):])) {
+			if !yield(run[start:i]) {
+				return false
+			}
+			start = i
+		}
+		afterUpper = upper
+	}
+	return yield(run[start:]) && (start == 0 || yield(run))
+}
 
-// stem returns the term that stands for word, or "" for a stop word.
+// endsAcronym reports whether the capital before rest starts a word: it does
+// in "HTTPServer", and does not in "URLs".
+func endsAcronym(rest string) bool {
+	first, size := utf8.DecodeRuneInString(rest)
+	second, _ := utf8.DecodeRuneInString(rest[size:])
+	return unicode.IsLower(first) && (first != 's' || unicode.IsLower(second))
+}
+
+// splitPairs yields each two neighbouring characters, which finds words
+// without a dictionary.
+func splitPairs(run string, yield func(string) bool) bool {
+	for i := range run {
+		pair := firstRunes(run[i:], 2)
+		if !yield(pair) {
+			return false
+		}
+		if i+len(pair) == len(run) {
+			break
+		}
+	}
+	return true
+}
+
+// translate yields the English of each known word in run, longest match first.
+func (g glossary) translate(run string, yield func(string) bool) bool {
+	for run != "" {
+		length := longestGloss
+		for length > 1 && g[firstRunes(run, length)] == nil {
+			length--
+		}
+		match := firstRunes(run, length)
+		for _, word := range g[match] {
+			if !yield(word) {
+				return false
+			}
+		}
+		run = run[len(match):]
+	}
+	return true
+}
+
+func firstRunes(text string, count int) string {
+	for i := range text {
+		if count--; count < 0 {
+			return text[:i]
+		}
+	}
+	return text
+}
+
+// fold removes letter case, accents and full-width forms.
+func fold(word string) string {
+	return norm.NFC.String(strings.Map(func(r rune) rune {
+		if '\u0300' <= r && r <= '\u036f' { // the block of combining accents
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, norm.NFKD.String(word)))
+}
+
+// stem removes the English ending of a folded word.
 func stem(word string) string {
-	if strings.Contains(stopWords, " "+word+" ") {
-		return ""
+	// The stemmer copies the word for each change, so it is kept from blobs.
+	const longestWord = 40
+	if len(word) > longestWord {
+		return word
+	}
+	// It leaves the plural on a word without vowels, such as "PDFs".
+	if len(word) > 2 && !strings.ContainsAny(word, "aeiouy") && !strings.HasSuffix(word, "ss") {
+		return strings.TrimSuffix(word, "s")
 	}
 	env := snowballstem.NewEnv(word)
 	english.Stem(env)
