@@ -16,8 +16,7 @@ const defaultDirectBudget = 10_000
 // no secret. It fails only where carrying on could be unsafe: a file that does
 // not parse, or a mistake in policy or defaults.
 func Load(src Source) (*Config, error) {
-	l := newLoader(src)
-	l.readScopes()
+	l := readAll(src, nil)
 	if len(l.fatal) > 0 {
 		return nil, l.fatal[0].Err()
 	}
@@ -59,6 +58,8 @@ type loader struct {
 	layers map[string][]*layer // by server, the lowest first
 	locals []*jsonc.Value      // the members of projects that apply here
 	fatal  []Problem
+	// unreadable says, by file, why nothing was taken from it.
+	unreadable map[string]error
 
 	// drafts stands in for files, to show what an edit would come to.
 	drafts map[string][]byte
@@ -71,13 +72,16 @@ func newLoader(src Source) *loader {
 			Source: src, Workspace: p.workspace, DirectBudgetTokens: defaultDirectBudget, Providers: map[string]Provider{},
 			place: p, brokenProviders: map[string]Problem{}, inherited: inheritedDigest(src.Env),
 		},
-		layers: map[string][]*layer{},
+		layers: map[string][]*layer{}, unreadable: map[string]error{},
 	}
 }
 
 func (l *loader) names() []string { return slices.Sorted(maps.Keys(l.layers)) }
 
-func (l *loader) readScopes() {
+// readAll reads every scope, and merges nothing yet.
+func readAll(src Source, drafts map[string][]byte) *loader {
+	l := newLoader(src)
+	l.drafts = drafts
 	user := section{origin: Origin{Scope: ScopeUser, File: cmp.Or(l.Source.UserFile(), "config")}}
 	data, err := l.Source.Data, error(nil)
 	if data == nil {
@@ -93,6 +97,7 @@ func (l *loader) readScopes() {
 	for _, local := range l.locals {
 		l.readSection(local, section{origin: Origin{ScopeLocal, user.origin.File, local.Line}, path: []string{"projects", local.Name}})
 	}
+	return l
 }
 
 func (l *loader) content(path string, read reader) ([]byte, error) {
@@ -105,6 +110,7 @@ func (l *loader) content(path string, read reader) ([]byte, error) {
 func (l *loader) readFile(in section, data []byte, err error) {
 	if root, problem := parseFile(in.origin, data, err); problem != nil {
 		l.stop(in, *problem)
+		l.unreadable[in.origin.File] = problem.Err()
 	} else {
 		l.readSection(root, in)
 	}
@@ -114,7 +120,7 @@ func (l *loader) readProject() {
 	origin := Origin{Scope: ScopeProject, File: l.place.projectFile()}
 	data, err := l.content(origin.File, readRegular)
 	// An edit is checked as it will apply once it is trusted.
-	l.Project = Project{File: origin.File, Trusted: l.drafts != nil || err == nil && l.trusts(data)}
+	l.Project = Project{File: origin.File, Trusted: l.drafts[origin.File] != nil || err == nil && l.trusts(data)}
 	l.readFile(section{origin: origin, untrusted: !l.Project.Trusted}, data, err)
 	if !l.Project.Trusted {
 		p := newProblem(origin, "", "not trusted: only what it disables, hides or denies applies", trustHint)
@@ -125,17 +131,20 @@ func (l *loader) readProject() {
 
 // noteProject keeps a member of projects if it names this repository or workspace.
 func (l *loader) noteProject(project *jsonc.Value) {
-	path := project.Name
-	if rest, ok := cutTilde(path); ok {
-		path = l.Source.Env.Home() + rest
-	}
-	switch {
+	switch path := l.projectFolder(project); {
 	case !filepath.IsAbs(path) || l.Workspace == "":
 	case sameFile(path, l.place.repository):
 		l.locals = slices.Insert(l.locals, 0, project)
 	case l.Workspace != l.place.repository && sameFile(path, l.Workspace):
 		l.locals = append(l.locals, project)
 	}
+}
+
+func (l *loader) projectFolder(project *jsonc.Value) string {
+	if rest, ok := cutTilde(project.Name); ok {
+		return l.Source.Env.Home() + rest
+	}
+	return project.Name
 }
 
 func (l *loader) warn(problems ...Problem) {

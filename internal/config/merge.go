@@ -119,11 +119,14 @@ func (s *Server) keepRestrictions(beneath *Server, l *layer) {
 	if isOff(beneath.Enabled) && (l.Enabled == nil || l.section.untrusted) {
 		s.Enabled = beneath.Enabled
 	}
-	if beneath.Exposure == Hidden {
+	switch {
+	case s.Exposure == Hidden && beneath.Exposure == Hidden:
+		s.ToolExposure = nil // an exception by either would loosen the other
+	case beneath.Exposure == Hidden:
 		s.Exposure, s.ToolExposure = Hidden, hide(beneath.ToolExposure, s.ToolExposure)
-	} else if l.ToolExposure == nil && slices.ContainsFunc(beneath.ToolExposure, ToolRule.hides) {
+	case s.Exposure != Hidden && s.ToolExposure == nil && slices.ContainsFunc(beneath.ToolExposure, ToolRule.hides):
 		s.ToolExposure = beneath.ToolExposure // with the exceptions to its hidden globs
-	} else {
+	default:
 		s.ToolExposure = hide(s.ToolExposure, beneath.ToolExposure)
 	}
 }

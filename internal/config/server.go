@@ -28,7 +28,7 @@ func (c *Config) build(name string, layers []*layer) (*Server, []Problem) {
 	}
 	// The rest would only echo a mistake above, and nothing untrusted is expanded.
 	if problems == nil {
-		if f := c.check(s, layers[0].defines() || top.defines()); f != nil {
+		if f := c.check(s, top.defines()); f != nil {
 			problems = append(problems, f.problem(c.whereIs(f.field, s, layers), name))
 		}
 	}
