@@ -85,7 +85,7 @@ func (e *entry) readCommand() {
 	default:
 		words = append(words, args.Values()...)
 	}
-	if runsGateway(e.Name, words) {
+	if RunsGateway(e.Name, words) {
 		e.skip("it is toolpost itself")
 	}
 	out := &e.Entry
@@ -99,8 +99,8 @@ func (e *entry) readCommand() {
 
 func isNested(node *tree.Node) bool { return node.Is(tree.List) || node.Is(tree.Map) }
 
-// runsGateway recognises `toolpost serve`, also behind a wrapper or in a renamed binary.
-func runsGateway(name string, words []string) bool {
+// RunsGateway recognises `toolpost serve`, also behind a wrapper or in a renamed binary.
+func RunsGateway(name string, words []string) bool {
 	if name == "toolpost" && len(words) > 1 && words[1] == "serve" {
 		return true
 	}

@@ -27,11 +27,7 @@ func pattern(expr string) func() *regexp.Regexp {
 }
 
 // parse reads a whole file or, failing that, the first block in Markdown that mentions a server.
-func parse(data []byte, path string) (tree.Format, *tree.Node, error) {
-	text, err := tree.Decode(data)
-	if err != nil {
-		return "", nil, err
-	}
+func parse(text []byte, path string) (tree.Format, *tree.Node, error) {
 	format := tree.FormatOf(path)
 	parsedAs, root, err := parseAs(format, text)
 	if err == nil && format != "" {

@@ -68,6 +68,8 @@ func expandPath(spelt string, env environ.Env) []string {
 	switch {
 	case first == "~":
 		return inFolder(env.Home(), rest)
+	case strings.HasSuffix(first, "APPDATA") && runtime.GOOS != "windows":
+		return nil // WSL may pass it on
 	case first != "<app>":
 		return inFolder(env.Get(first[1:]), rest)
 	case runtime.GOOS == "windows":

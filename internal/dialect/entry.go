@@ -69,24 +69,27 @@ func (e *entry) readSwitches() {
 	for _, key := range e.spellings("disabledTools") {
 		out.DisabledTools = append(out.DisabledTools, e.toolList(e.take(key))...)
 	}
-	if allowed.Is(tree.List) && allowed.IsEmpty() && e.file.dialect.emptyAllowsNone {
+	if allowed.Is(tree.List) && len(out.EnabledTools) == 0 && e.file.dialect.emptyAllowsNone {
 		out.DisabledTools = []string{"*"}
 	}
 	for _, key := range []string{"autoApprove", "alwaysAllow"} {
 		if e.peek(key).Is(tree.List) {
-			out.AutoApprove = append(out.AutoApprove, e.take(key).Values()...)
+			out.AutoApprove = append(out.AutoApprove, e.toolList(e.take(key))...)
 		}
 	}
 }
 
-// toolList reads a list that restricts the server's tools.
+// toolList reads a list of the server's tools.
 func (e *entry) toolList(node *tree.Node) []string {
 	names := node.Values()
 	if len(names) < len(node.All()) || node.Is(tree.Bool) {
 		e.restricted("%s is not a list of tool names", node.Key)
 		return nil
 	}
-	return names
+	for i, name := range names {
+		names[i] = strings.TrimSpace(name)
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
 func boolean(node *tree.Node) (value, ok bool) {

@@ -2,7 +2,9 @@ package dialect
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/toolpost/toolpost/internal/config"
@@ -11,8 +13,9 @@ import (
 )
 
 func claudeFields(e *entry) {
-	if e.isRemote() && e.peek("oauth.callbackPort").IsScalar() {
-		e.Entry.OAuth.CallbackURL = "http://localhost:" + e.take("oauth.callbackPort").Text + "/callback"
+	if port, err := strconv.ParseFloat(e.peek("oauth.callbackPort").Value(), 64); err == nil && e.isRemote() {
+		e.take("oauth.callbackPort")
+		e.Entry.OAuth.CallbackURL = fmt.Sprintf("http://localhost:%.0f/callback", port)
 	}
 	if e.isOn("alwaysLoad") {
 		e.Entry.Exposure = config.Direct
@@ -110,8 +113,8 @@ func geminiFields(e *entry) {
 		e.Entry.Permission = config.Allow
 	}
 	e.take("oauth.enabled")
-	if e.peekField("enabledTools").Is(tree.List) && len(e.Entry.EnabledTools) == 0 {
-		e.Entry.DisabledTools = []string{"*"}
+	for i, tool := range e.Entry.EnabledTools {
+		e.Entry.EnabledTools[i], _, _ = strings.Cut(tool, "(") // Gemini ignores arguments after the name
 	}
 	root := e.file.root
 	allowed := slices.Concat(root.Get("mcp", "allowed").Values(), root.Get("allowMCPServers").Values())
@@ -212,6 +215,8 @@ func glueFields(e *entry) {
 		} else if !strings.ContainsAny(e.Name, "{}") {
 			e.setHeader("Authorization", "Bearer "+e.secret(e.Name, "the bearer token in Glue's store"))
 		}
+	} else if kind != "" && kind != "oauth" && kind != "none" {
+		e.warn("auth.kind %q was not carried over", kind)
 	}
 	e.Entry.AutoApprove = append(e.Entry.AutoApprove, gluePolicy(e, "auto_approve")...)
 	e.Entry.DisabledTools = append(e.Entry.DisabledTools, gluePolicy(e, "deny")...)

@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -77,7 +78,13 @@ func read(data []byte, opts Options) (*file, error) {
 		return nil, fault.New(fault.Limit, "%s is larger than %d MiB", label, MaxFileBytes>>20).
 			WithHint("copy its list of servers into a file of its own")
 	}
-	format, root, err := parse(data, opts.Path)
+	text, err := tree.Decode(data)
+	if err != nil {
+		return nil, fault.New(fault.Config, "cannot read %s: %w", label, err).WithHint("save it as UTF-8 and import again")
+	}
+	// Text copied from a web page has no-break spaces.
+	plain := strings.NewReplacer("\u00a0", " ", "\r\n", "\n", "\r", "\n").Replace(string(text))
+	format, root, err := parse([]byte(plain), opts.Path)
 	if err != nil {
 		return nil, fault.New(fault.Config, "cannot read %s: %w", label, err).WithHint("correct it and import again")
 	}
@@ -90,6 +97,9 @@ func read(data []byte, opts Options) (*file, error) {
 		f.readEntry(item)
 	}
 	f.noteRules()
+	if len(f.Servers) > 0 && bytes.ContainsRune(text, '\u00a0') {
+		f.warn("no-break spaces were read as spaces")
+	}
 	if other := dialectOfContent(format, root); len(f.Servers)+len(f.Skipped) == 0 && other != d.name && other != usualDialect {
 		f.warn("no servers where %s keeps them; the file looks like %s's, so try --from %[2]s", d.name, other)
 	}
@@ -126,7 +136,14 @@ func (f *file) list() []listed {
 // under returns the entries of one map or list. Where a map repeats a key the
 // last value counts, so that one comes first.
 func (f *file) under(path ...string) []listed {
-	list := f.root.Get(path...)
+	list := f.root
+	path = slices.Clone(path)
+	for i, key := range path {
+		if list = list.Get(key); list == nil {
+			return nil
+		}
+		path[i] = list.Key // as the file spells it
+	}
 	if list.IsScalar() {
 		f.warn("%s is not a list of servers", strings.Join(path, "."))
 	}

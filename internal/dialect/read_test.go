@@ -91,6 +91,8 @@ func TestSamplesHoweverTheyAreSaved(t *testing.T) {
 		for name, data := range map[string][]byte{
 			"as is":    s.data,
 			"notepad":  append([]byte("\ufeff"), bytes.ReplaceAll(clean, []byte("\n"), []byte("\r\n"))...),
+			"web page": bytes.ReplaceAll(clean, []byte(" "), []byte("\u00a0")),
+			"old Mac":  bytes.ReplaceAll(clean, []byte("\n"), []byte("\r")),
 			"utf-16":   utf16,
 			"markdown": fmt.Appendf(nil, "Install it:\n```sh\nnpm i\n```\nThen add:\n\n```text\n%s\n```\nDone.\n", clean),
 		} {
@@ -175,6 +177,7 @@ func TestRead(t *testing.T) {
 		{"empty allow-list", "codex", "[mcp_servers.a]\ncommand = 'x'\nenabled_tools = []", `{"a": {"disabledTools": ["*"]}}`, nil},
 		{"one tool asks", "codex", "[mcp_servers.a]\ncommand = 'x'\ndefault_tools_approval_mode = 'approve'\ntools.rm.approval_mode = 'prompt'",
 			`{"a": {"permission": "ask"}}`, []string{"tools.rm"}},
+		{"spaces around a tool", "windsurf", `"a": {"command": "x", "disabledTools": [" rm "]}`, `{"a": {"disabledTools": ["rm"]}}`, nil},
 		{"sandbox", "vscode", `{"servers": {"a": {"command": "x", "sandboxEnabled": true}}}`, `{"a": {"enabled": false}}`, []string{"sandboxEnabled"}},
 		{"unreadable switch", "cline", `"a": {"command": "x", "disabled": "maybe"}`, `{"a": {"enabled": false}}`, []string{"neither true nor false"}},
 		{"old settings", "vscode", `{"mcp": {"inputs": [{"id": "k", "description": "The key"}], "servers": {"a": {"command": "x", "args": ["${input:k}"]}}}}`,

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,6 +15,9 @@ const maxAliased = 200_000
 func parseYAML(text []byte) (*Node, error) {
 	var doc yaml.Node
 	if err := yaml.Unmarshal(text, &doc); err != nil {
+		if bytes.Contains(text, []byte("\n\t")) {
+			err = fmt.Errorf("%w (YAML is indented with spaces, not tabs)", err)
+		}
 		return nil, err
 	}
 	if len(doc.Content) == 0 || doc.Content[0].ShortTag() == "!!null" {
