@@ -114,7 +114,9 @@ func (r *Rules) refusal(call Call, name spelling) (Decision, bool) {
 func (r *Rules) grant(call Call, name spelling) (Decision, bool) {
 	server := call.Server
 	// A project never loosens what the user asked for.
-	outranked := func(rule config.Rule) bool { return rule.Origin.Scope == config.ScopeProject && userAsks(server) }
+	outranked := func(rule config.Rule) bool {
+		return rule.Origin.Scope == config.ScopeProject && server != nil && server.UserAsks
+	}
 	if rule, ok := r.allow.first(name, outranked); ok {
 		return Decision{Run, "policy.allow: " + rule.Pattern, rule.Origin}, true
 	}
@@ -130,14 +132,6 @@ func (r *Rules) grant(call Call, name spelling) (Decision, bool) {
 		return byServer(server, Run, "permission: allow"), true
 	}
 	return Decision{}, false
-}
-
-// userAsks reports whether a server's "permission: ask" may be the user's own.
-func userAsks(server *config.Server) bool {
-	if server == nil || server.Permission != config.Ask {
-		return false
-	}
-	return server.Defined.Scope != config.ScopeProject || len(server.Overrides) > 0
 }
 
 func byServer(server *config.Server, verdict Verdict, rule string) Decision {
