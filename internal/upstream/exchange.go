@@ -1,0 +1,206 @@
+package upstream
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/toolpost/toolpost/internal/config"
+	"github.com/toolpost/toolpost/internal/fault"
+	"github.com/toolpost/toolpost/internal/jsonrpc"
+	"github.com/toolpost/toolpost/internal/protocol"
+	"github.com/toolpost/toolpost/internal/rawjson"
+	"github.com/toolpost/toolpost/internal/version"
+)
+
+// cancelPatience bounds the delivery of a cancellation, which nobody waits for.
+const cancelPatience = 5 * time.Second
+
+var errTimedOut = errors.New("timed out")
+
+// flight is one request in flight, and its clock.
+type flight struct {
+	ctx        context.Context // ends with the request
+	caller     Caller
+	onProgress func()
+	started    time.Time
+	timeout    time.Duration
+
+	mu     sync.Mutex
+	clock  *time.Timer // nil without a timeout, and once the request has ended
+	paused int
+}
+
+func (f *flight) progressed(params rawjson.Value) {
+	f.adjust(0)
+	if f.onProgress != nil {
+		f.onProgress()
+	}
+	if f.caller != nil {
+		f.caller.Notify(protocol.Progress, params)
+	}
+}
+
+func (f *flight) pause()  { f.adjust(1) }
+func (f *flight) resume() { f.adjust(-1) }
+
+// adjust changes the number of pauses, and restarts the clock if none is left.
+func (f *flight) adjust(pauses int) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.paused += pauses
+	switch {
+	case f.clock == nil:
+	case f.paused > 0:
+		f.clock.Stop()
+	default:
+		f.clock.Reset(f.timeout)
+	}
+}
+
+func (f *flight) land() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.clock != nil {
+		f.clock.Stop()
+		f.clock = nil
+	}
+}
+
+// exchange sends one request, once, and waits for its response.
+func (c *connection) exchange(ctx context.Context, r *Request) (rawjson.Value, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, fault.From(err).WithRan(fault.RanNo)
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	f := &flight{ctx: ctx, caller: r.Caller, onProgress: r.onProgress, started: time.Now(), timeout: r.Timeout}
+	if r.Timeout > 0 {
+		f.clock = time.AfterFunc(r.Timeout, func() { cancel(errTimedOut) })
+		defer f.land()
+	}
+	call, err := c.calls.Start(f)
+	if err != nil {
+		return nil, gone(err)
+	}
+
+	m := &jsonrpc.Message{ID: call.ID, Method: r.Method, Params: c.params(r, call.ID)}
+	if err := c.link.Send(ctx, m, c.headers(m, r.InputSchema)); err != nil && ctx.Err() == nil && len(call.Reply) == 0 {
+		c.calls.Forget(call)
+		return nil, err
+	}
+	var response *jsonrpc.Message
+	select {
+	case response = <-call.Reply:
+	case <-ctx.Done():
+		if len(call.Reply) == 0 {
+			c.calls.Forget(call)
+			return nil, c.abandon(ctx, r, call.ID)
+		}
+		response = <-call.Reply
+	}
+	return c.outcome(response)
+}
+
+func (c *connection) outcome(response *jsonrpc.Message) (rawjson.Value, error) {
+	switch {
+	case response == nil:
+		return nil, fault.New(fault.ConnectionLost, "%s", c.calls.Err().Error())
+	case fault.Is(response.Refused, fault.Limit):
+		return nil, fault.From(response.Refused).WithRan(fault.RanYes)
+	case response.Refused != nil:
+		return nil, fault.New(fault.ServerError, "the answer cannot be read: %w", response.Refused)
+	case response.Error != nil:
+		return nil, serverError(response.Error)
+	default:
+		return response.Result, nil
+	}
+}
+
+// serverError wraps a server's own error, which a gateway unwraps and passes on.
+func serverError(rpc *jsonrpc.Error) *fault.Error {
+	err := fault.New(fault.ServerError, "%w", rpc)
+	switch rpc.Code {
+	case jsonrpc.CodeParse, jsonrpc.CodeInvalidRequest, jsonrpc.CodeMethodNotFound,
+		protocol.CodeHeaderMismatch, protocol.CodeMissingCapability, protocol.CodeUnsupportedVersion:
+		return err.WithRan(fault.RanNo)
+	default:
+		return err
+	}
+}
+
+// abandon tells the server to stop working on a request, and says why it ended.
+func (c *connection) abandon(ctx context.Context, r *Request, id rawjson.Value) error {
+	// On modern HTTP, dropping the request is the cancellation.
+	if dropped := c.modern && c.kind == config.HTTP; !dropped && r.Method != protocol.Initialize {
+		send := func() {
+			ctx, cancel := context.WithTimeout(c.ctx, cancelPatience)
+			defer cancel()
+			_ = c.notify(ctx, protocol.Cancelled, new(rawjson.Object).Add("requestId", id).Value())
+		}
+		if c.kind == config.Stdio {
+			send() // only queues, and so gets ahead of a stop that follows
+		} else {
+			go send()
+		}
+	}
+	switch cause := context.Cause(ctx); {
+	case errors.Is(cause, errTimedOut):
+		return fault.New(fault.Timeout, "%w after %v with no answer or progress", errTimedOut, r.Timeout)
+	case errors.Is(cause, context.DeadlineExceeded):
+		return fault.New(fault.Timeout, "%w", cause)
+	default:
+		return fault.New(fault.Cancelled, "the call was cancelled: %w", ctx.Err())
+	}
+}
+
+// params adds _meta to a request's parameters: the caller's own keys, a
+// progress token, and what the modern era wants on every request.
+func (c *connection) params(r *Request, id rawjson.Value) rawjson.Value {
+	var meta rawjson.Object
+	for key, value := range rawjson.Members(r.Meta) {
+		if !bytes.HasPrefix(key, []byte(protocol.MetaPrefix)) && string(key) != protocol.MetaProgress {
+			meta.Add(string(key), value)
+		}
+	}
+	if r.Caller != nil {
+		meta.Add(protocol.MetaProgress, id)
+	}
+	if c.modern {
+		capabilities := c.spec.Capabilities
+		if r.Caller != nil {
+			capabilities = r.Caller.Capabilities()
+			if level := r.Caller.LogLevel(); level != "" {
+				meta.Add(protocol.MetaLogLevel, rawjson.String(level))
+			}
+		}
+		meta.Add(protocol.MetaVersion, rawjson.String(protocol.Modern)).
+			Add(protocol.MetaCapabilities, capabilities).
+			Add(protocol.MetaClientInfo, version.Implementation())
+	}
+	if meta.Empty() {
+		return r.Params
+	}
+	return rawjson.Set(r.Params, "_meta", meta.Value())
+}
+
+// headers repeats the parts of a message that modern HTTP routes by.
+func (c *connection) headers(m *jsonrpc.Message, inputSchema rawjson.Value) http.Header {
+	if !c.modern || c.kind != config.HTTP {
+		return nil
+	}
+	header := http.Header{protocol.HeaderVersion: {protocol.Modern}, protocol.HeaderMethod: {m.Method}}
+	if name, ok := protocol.RoutingName(m.Method, m.Params); ok {
+		header.Set(protocol.HeaderName, protocol.EncodeHeader(name))
+	}
+	params, _ := protocol.HeaderParams(inputSchema) // a tool with bad marks is not in the catalogue
+	for _, param := range params {
+		if value, ok := param.Value(rawjson.Get(m.Params, "arguments")); ok {
+			header.Set(param.Header, protocol.EncodeHeader(value))
+		}
+	}
+	return header
+}
