@@ -146,7 +146,7 @@ func (a *authorizer) lacksScope(ctx context.Context, g *grant, asked bearerChall
 	if g != nil && len(without(asked.Scopes, g.Scopes)) == 0 {
 		return a.forbidden(asked) // another login would end in the same place
 	}
-	err := signInRequired(name, "server %q needs more permission for this: scope %q", name, scopes)
+	err := signInRequired(name, "server %q %w for this: scope %q", name, transport.ErrScope, scopes)
 	if a.kind == KindClientCredentials {
 		return err.WithHint("add it to oauth.scope of server %q", name)
 	}

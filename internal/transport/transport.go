@@ -52,3 +52,7 @@ type Authorizer interface {
 // the connection is finished: an expired session, a refused dial, a closed Conn.
 // The message may be sent once more on a new connection.
 var ErrGone = errors.New("the connection is gone")
+
+// ErrScope is wrapped by an [Authorizer]'s error when one request needs a wider
+// sign-in. The connection still serves the others.
+var ErrScope = errors.New("needs more permission")
