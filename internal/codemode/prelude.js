@@ -137,7 +137,8 @@
   // QuickJS shows by throwing null when it cannot even make the error.
   function fail(error, lines) {
     if (error === null || (error instanceof InternalError && error.message === "out of memory")) return send(THREW, 0, "", "");
-    const line = Math.min(/<input>:(\d+)/.exec(error?.stack)?.[1] ?? 0, lines);
+    // JSON.parse puts a place in its own text on top of the stack.
+    const line = Math.min(/<input>:(\d+)(?!.*\n\s*at parse \(native)/.exec(error?.stack)?.[1] ?? 0, lines);
     const text = (value) => (typeof value === "string" ? value : "");
     send(THREW, 0, "", stringify({ line, message: show(error).slice(0, 4000), hint: text(error?.hint), approvalId: text(error?.approvalId) }));
   }
