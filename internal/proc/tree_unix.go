@@ -33,7 +33,7 @@ func startTree(ctx context.Context, path string, spec Spec, stdin, stdout, stder
 	}
 	command := keeper.Command{Path: path, Argv: append([]string{path}, spec.Args...), Env: spec.Env.List()}
 	if t.pid, err = t.run(ctx, command); err != nil {
-		go t.wait()
+		go func() { _ = t.wait() }()
 		t.stop()
 		return nil, err
 	}

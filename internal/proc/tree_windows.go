@@ -43,7 +43,7 @@ func startTree(_ context.Context, path string, spec Spec, stdin, stdout, stderr 
 	t := &tree{pid: cmd.Process.Pid, server: cmd, job: job, swept: make(chan struct{})}
 	if err := t.confineAndResume(); err != nil {
 		_ = cmd.Process.Kill()
-		t.wait()
+		_ = t.wait()
 		return nil, fmt.Errorf("put it in a job object: %w", err)
 	}
 	return t, nil

@@ -21,6 +21,10 @@ import (
 // for their own refusals, which prove that they too can be sent again.
 const expiryPatience = 2 * time.Second
 
+// listenPatience is the GET stream's head start on the first call. Servers drop
+// what they have to say before it is open, but some never flush its headers.
+const listenPatience = 100 * time.Millisecond
+
 type httpConn struct {
 	remote    Remote
 	url       *url.URL
@@ -82,7 +86,7 @@ func (c *httpConn) Send(ctx context.Context, m *jsonrpc.Message, header http.Hea
 		return err
 	}
 	q := c.post(m, header)
-	response, err := c.remote.do(x.ctx, q) //nolint:bodyclose // each branch below sees to it
+	response, err := c.remote.do(x.ctx, q)
 	if err != nil {
 		x.end()
 		return err
@@ -106,17 +110,37 @@ func (c *httpConn) Send(ctx context.Context, m *jsonrpc.Message, header http.Hea
 
 // accepted takes the steps of the legacy handshake that belong to the transport.
 func (c *httpConn) accepted(m *jsonrpc.Message, response *http.Response) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	switch {
-	case m.Method == protocol.Initialize:
+	switch m.Method {
+	case protocol.Initialize:
+		c.mu.Lock()
+		defer c.mu.Unlock()
 		c.session = response.Header.Get(protocol.HeaderSession)
-	case m.Method == protocol.Initialized && c.version != protocol.Modern && c.listening == nil:
-		if x, err := c.life.begin(context.Background()); err == nil {
-			c.listening = x
-			go c.listen(x)
+	case protocol.Initialized:
+		if tried := c.startListening(); tried != nil {
+			select {
+			case <-tried:
+			case <-time.After(listenPatience):
+			}
 		}
 	}
+}
+
+// startListening returns a channel that is closed after the first try at the GET
+// stream, or nil when none is due.
+func (c *httpConn) startListening() <-chan struct{} {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.version == protocol.Modern || c.listening != nil {
+		return nil
+	}
+	x, err := c.life.begin(context.Background())
+	if err != nil {
+		return nil
+	}
+	c.listening = x
+	tried := make(chan struct{})
+	go c.listen(x, sync.OnceFunc(func() { close(tried) }))
+	return tried
 }
 
 func (c *httpConn) refused(ctx context.Context, m *jsonrpc.Message, q request, f refusal) error {

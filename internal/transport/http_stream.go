@@ -86,11 +86,12 @@ func (c *httpConn) resume(ctx context.Context, at cursor, failures int, err erro
 }
 
 // listen keeps the optional GET stream open for as long as the server offers it.
-func (c *httpConn) listen(x *exchange) {
+func (c *httpConn) listen(x *exchange, tried func()) {
 	defer x.end()
 	var at cursor
 	for failures, opened := 0, false; ; failures++ {
 		body, err := c.openStream(x.ctx, at)
+		tried()
 		switch {
 		case err == nil:
 			since, before := time.Now(), at.lastID
@@ -124,7 +125,7 @@ func (c *httpConn) openStream(ctx context.Context, at cursor) (io.ReadCloser, er
 	if at.lastID != "" {
 		q.header.Set("Last-Event-ID", at.lastID)
 	}
-	response, err := c.remote.openEvents(ctx, q) //nolint:bodyclose // the caller does
+	response, err := c.remote.openEvents(ctx, q)
 	if err != nil {
 		return nil, err
 	}

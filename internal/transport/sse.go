@@ -132,7 +132,7 @@ func (c *sseConn) Send(ctx context.Context, m *jsonrpc.Message, _ http.Header) e
 	if version := c.version.Load(); version != nil {
 		q.header.Set(protocol.HeaderVersion, *version)
 	}
-	response, err := c.remote.do(x.ctx, q) //nolint:bodyclose // each branch below sees to it
+	response, err := c.remote.do(x.ctx, q)
 	if err == nil && succeeded(response) {
 		x.discard(response.Body)
 		return nil

@@ -55,7 +55,7 @@ func socketHandler(talk func(context.Context, *websocket.Conn)) http.HandlerFunc
 		if err != nil {
 			return
 		}
-		defer socket.CloseNow()
+		defer func() { _ = socket.CloseNow() }()
 		if socket.SetReadLimit(-1); socket.Subprotocol() == "mcp" {
 			talk(r.Context(), socket)
 		}

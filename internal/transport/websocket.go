@@ -52,7 +52,7 @@ func DialWebSocket(ctx context.Context, remote Remote, to Receiver) (Conn, error
 }
 
 func (r Remote) upgrade(ctx context.Context, target *url.URL) (socket *websocket.Conn, err error) {
-	response, err := r.authorized(ctx, nil, func(header http.Header) (response *http.Response, err error) { //nolint:bodyclose // Dial does
+	response, err := r.authorized(ctx, nil, func(header http.Header) (response *http.Response, err error) {
 		options := &websocket.DialOptions{HTTPClient: r.Client, HTTPHeader: header, Host: header.Get("Host"), Subprotocols: []string{"mcp"}}
 		socket, response, err = websocket.Dial(ctx, r.URL, options)
 		if err != nil && (response == nil || response.StatusCode == http.StatusSwitchingProtocols) {
