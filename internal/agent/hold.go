@@ -1,0 +1,97 @@
+package agent
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/toolpost/toolpost/internal/agent/convo"
+)
+
+// How long a lane that nobody holds keeps its servers and result handles.
+const (
+	idleLife      = 30 * time.Minute
+	suspendedLife = 24 * time.Hour
+)
+
+// hold returns the lane of one of the caller's conversations, which stays the
+// only lane of that conversation until it is released.
+func (a *Agent) hold(caller Caller, id string) (*lane, error) {
+	conversation, err := a.store.Get(caller.Owner, id)
+	if err != nil {
+		return nil, err
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	l := a.lanes[id]
+	if l == nil {
+		l = &lane{agent: a, id: id, owner: conversation.Owner, callers: map[string]Caller{}, changed: make(chan struct{})}
+		a.lanes[id] = l
+	}
+	l.holdLocked()
+	return l, nil
+}
+
+func (a *Agent) holdOrCreate(caller Caller, id string) (*lane, error) {
+	if id == "" {
+		conversation, err := a.store.Create(caller.Owner, caller.Source.Dir)
+		if err != nil {
+			return nil, err
+		}
+		id = conversation.ID
+	}
+	return a.hold(caller, id)
+}
+
+func (l *lane) holdLocked() {
+	l.holders++
+	if l.expiry != nil {
+		l.expiry.Stop()
+	}
+}
+
+func (l *lane) holdAgain() {
+	l.agent.mu.Lock()
+	defer l.agent.mu.Unlock()
+	l.holdLocked()
+}
+
+func (l *lane) release() {
+	a := l.agent
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if l.holders--; l.holders > 0 || a.ctx.Err() != nil {
+		return
+	}
+	// With no holder, nobody else is using the lane's fields or its locks.
+	switch {
+	case !l.tools.isOpen():
+		delete(a.lanes, l.id)
+	case l.last == convo.Suspended:
+		l.expiry = time.AfterFunc(suspendedLife, l.expire)
+	default:
+		l.expiry = time.AfterFunc(idleLife, l.expire)
+	}
+}
+
+func (l *lane) expire() {
+	a := l.agent
+	a.mu.Lock()
+	unused := l.holders == 0 && a.lanes[l.id] == l
+	if unused {
+		delete(a.lanes, l.id)
+	}
+	a.mu.Unlock()
+	if unused {
+		l.tools.close()
+	}
+}
+
+func (a *Agent) allLanes() []*lane {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.Collect(maps.Values(a.lanes))
+}
+
+// Busy reports whether a conversation is running or keeps servers.
+func (a *Agent) Busy() bool { return len(a.allLanes()) > 0 }
