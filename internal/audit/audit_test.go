@@ -59,7 +59,7 @@ func TestPagesFollowingAndStatsAgreeWithAPlainList(t *testing.T) {
 	parent := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
 		folder := linelog.Folder{Dir: must(os.MkdirTemp(parent, "")), SegmentBytes: 700, Segments: 1000}
-		log, epoch := &Log{writer: linelog.Writer{Folder: folder}}, time.Now().Add(-time.Hour).Truncate(time.Second)
+		log, epoch := open(folder), time.Now().Add(-time.Hour).Truncate(time.Second)
 		defer log.Close()
 		servers, outcomes := rapid.SampledFrom([]string{"a", "b"}), rapid.SampledFrom([]Status{OK, ToolError})
 		var all []Record // ArgumentBytes identifies each
@@ -125,6 +125,24 @@ func followAll(folder linelog.Folder, query Query) (records []Record) {
 	}
 }
 
+func TestWriterIndexesEachSegmentThatItFills(t *testing.T) {
+	folder := linelog.Folder{Dir: t.TempDir(), SegmentBytes: 2000, Segments: 100}
+	log := open(folder)
+	for range 20 {
+		check(log.Finish(must(log.Start(typical)), Outcome{}))
+	}
+	check(log.Close())
+	ends := must(folder.Ends())
+	if len(ends) < 3 {
+		t.Fatalf("only %d segments", len(ends))
+	}
+	for _, end := range ends[:len(ends)-1] {
+		if x := readIndex(folder.Path(end.Segment) + ".index"); x == nil || x.Covers != end.Offset {
+			t.Errorf("segment %v has the index %+v", end, x)
+		}
+	}
+}
+
 func TestStatsSurviveADamagedIndex(t *testing.T) {
 	dirs, epoch := home.Dirs{State: t.TempDir()}, time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	log := Open(dirs)
@@ -136,7 +154,8 @@ func TestStatsSurviveADamagedIndex(t *testing.T) {
 		record.Time, record.Server = epoch, "b"
 		check(log.Append(record))
 	}
-	for _, index := range []string{"", "{}", `{"version":1,"covers":9,"count":1,"names":[""]}` + "\n" + fmt.Sprintf("%32s", "")} {
+	header, row := `{"version":1,"covers":9,"count":1,"named":1,"open":{}}`+"\n", fmt.Sprintf("%32s", "")
+	for _, index := range []string{"", "{}", header + "short", header + row, header + row + nameEnd} {
 		check(os.WriteFile(trail(dirs).Path(1)+".index", []byte(index), 0o600))
 		stats := must(Summarize(dirs, Query{}))
 		a, b := stats.Servers[0], stats.Servers[1]
@@ -193,19 +212,34 @@ func BenchmarkMillionCalls(b *testing.B) {
 		record.Time = time.Now().Add(time.Duration(i-1_000_000) * time.Second)
 		check(log.Finish(must(log.Start(record)), Outcome{ResultBytes: 100}))
 	}
-	began := time.Now()
-	if got := must(Summarize(dirs, Query{})).Total.Calls; got != 1_000_000 {
-		b.Fatalf("counted %d", got)
+	check(log.Close())
+	stats := func() {
+		if got := must(Summarize(dirs, Query{})).Total.Calls; got != 1_000_000 {
+			panic(fmt.Sprint("counted ", got))
+		}
 	}
-	b.Logf("building every index took %v", time.Since(began))
-	for name, run := range map[string]func(){
-		"stats":   func() { must(Summarize(dirs, Query{})) },
-		"page":    func() { must(Read(dirs, Query{})) },
-		"noMatch": func() { must(Read(dirs, Query{Outcome: Failed})) },
+	statsWithout := func(indexes string) func() {
+		return func() {
+			for _, path := range must(filepath.Glob(indexes)) {
+				check(os.Remove(path))
+			}
+			stats()
+		}
+	}
+	newest := slices.Max(must(trail(dirs).List()))
+	for _, bench := range []struct {
+		name string
+		run  func()
+	}{
+		{"first stats", statsWithout(trail(dirs).Path(newest) + ".index")},
+		{"stats", stats},
+		{"page", func() { must(Read(dirs, Query{})) }},
+		{"no match", func() { must(Read(dirs, Query{Outcome: Failed})) }},
+		{"indexes deleted", statsWithout(filepath.Join(trail(dirs).Dir, "*.index"))},
 	} {
-		b.Run(name, func(b *testing.B) {
+		b.Run(bench.name, func(b *testing.B) {
 			for b.Loop() {
-				run()
+				bench.run()
 			}
 		})
 	}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/toolpost/toolpost/internal/home"
 	"github.com/toolpost/toolpost/internal/linelog"
@@ -60,39 +61,45 @@ func unpackRow(packed []byte) row {
 }
 
 // index is a cache of one segment that answers any query without parsing it. Its
-// file is a line of JSON, then the packed rows. It is extended as the segment grows.
+// file is a line of JSON, the packed rows, then the names, each ended by nameEnd.
+// It is extended as the segment grows.
 type index struct {
 	Version int               `json:"version"`
 	Covers  int64             `json:"covers"` // bytes of the segment
 	Count   int               `json:"count"`
-	Names   []string          `json:"names"`  // what the rows' labels stand for; the first is ""
+	Named   int               `json:"named"`
 	Open    map[string]string `json:"open"`   // by id, the start lines with no outcome in this segment
 	Closes  []string          `json:"closes"` // ids of calls that began in an earlier segment
 
-	packed  []byte // the records that are over
-	numbers map[string]uint32
+	names   []string          // what the rows' labels stand for; the first is ""
+	packed  []byte            // the records that are over
+	numbers map[string]uint32 // the inverse of names, made on first use
+
+	// Most outcomes directly follow their start, which then never needs a place in Open.
+	lastStart []byte
 }
 
-const indexVersion = 1
+const (
+	indexVersion = 1
+	nameEnd      = "\xff" // no UTF-8 text holds it
+)
 
 func loadIndex(folder linelog.Folder, end linelog.Position) (*index, error) {
 	path := folder.Path(end.Segment) + ".index"
 	x := readIndex(path)
 	if x == nil || x.Covers > end.Offset {
-		x = &index{Version: indexVersion, Names: []string{""}, Open: map[string]string{}}
-	}
-	x.numbers = make(map[string]uint32, len(x.Names))
-	for n, name := range x.Names {
-		x.numbers[name] = uint32(n)
+		x = &index{Version: indexVersion, names: []string{""}, Open: map[string]string{}}
 	}
 	if x.Covers == end.Offset {
 		return x, nil
 	}
 	covers, err := folder.Forward(linelog.Position{Segment: end.Segment, Offset: x.Covers}, x.add)
+	x.fileLastStart()
 	if err == nil && covers > x.Covers {
-		x.Covers, x.Count = covers, len(x.packed)/rowBytes
+		x.Covers, x.Count, x.Named = covers, len(x.packed)/rowBytes, len(x.names)
+		names := strings.Join(x.names, nameEnd) + nameEnd
 		// A cache that cannot be saved is built again next time.
-		_ = home.WriteCache(path, slices.Concat(rawjson.Encode(x), []byte("\n"), x.packed))
+		_ = home.WriteCache(path, slices.Concat(rawjson.Encode(x), []byte("\n"), x.packed, []byte(names)))
 	}
 	return x, err
 }
@@ -100,13 +107,18 @@ func loadIndex(folder linelog.Folder, end linelog.Position) (*index, error) {
 // readIndex returns nil for a file that is missing or does not add up.
 func readIndex(path string) *index {
 	data, _ := os.ReadFile(path)
-	header, packed, _ := bytes.Cut(data, []byte("\n"))
-	x := &index{packed: packed, Open: map[string]string{}}
-	if rawjson.Decode(header, x) != nil || x.Version != indexVersion || len(packed) != x.Count*rowBytes || len(x.Names) == 0 {
+	header, body, _ := bytes.Cut(data, []byte("\n"))
+	x := new(index)
+	if rawjson.Decode(header, x) != nil || x.Version != indexVersion || x.Open == nil || x.Count < 0 || x.Count > len(body)/rowBytes {
 		return nil
 	}
-	for packed := range slices.Chunk(packed, rowBytes) {
-		if r := unpackRow(packed); int(max(r.server, r.outcome)) >= len(x.Names) {
+	names, whole := strings.CutSuffix(string(body[x.Count*rowBytes:]), nameEnd)
+	x.packed, x.names = body[:x.Count*rowBytes], strings.Split(names, nameEnd)
+	if !whole || len(x.names) != x.Named {
+		return nil
+	}
+	for packed := range slices.Chunk(x.packed, rowBytes) {
+		if r := unpackRow(packed); int(max(r.server, r.outcome)) >= len(x.names) {
 			return nil
 		}
 	}
@@ -116,28 +128,44 @@ func readIndex(path string) *index {
 func (x *index) add(line []byte) bool {
 	id, over := peek(line)
 	if !over {
-		x.Open[string(id)] = string(line)
+		x.fileLastStart()
+		x.lastStart = append(x.lastStart, line...)
 		return true
 	}
-	if _, began := x.Open[string(id)]; began {
+	if id != nil && bytes.Equal(id, idOf(x.lastStart)) {
+		x.lastStart = x.lastStart[:0]
+	} else if _, began := x.Open[string(id)]; began {
 		delete(x.Open, string(id))
 	} else if id != nil {
 		x.Closes = append(x.Closes, string(id))
 	}
-	x.packed = x.rowOf(line).appendTo(x.packed)
+	x.packed = x.rowOf(parseLine(line)).appendTo(x.packed)
 	return true
 }
 
-func (x *index) rowOf(line []byte) row {
-	record := parseLine(line)
+func (x *index) fileLastStart() {
+	if len(x.lastStart) > 0 {
+		x.Open[string(idOf(x.lastStart))] = string(x.lastStart)
+		x.lastStart = x.lastStart[:0]
+	}
+}
+
+func (x *index) rowOf(record Record) row {
 	return row{record.Time.UnixMicro(), float32(record.DurationMs), number(record.labels(), x.intern)}
 }
 
 func (x *index) intern(name string) uint32 {
+	if x.numbers == nil {
+		x.numbers = make(map[string]uint32, len(x.names))
+		for n, name := range x.names {
+			x.numbers[name] = uint32(n)
+		}
+	}
+	name = strings.ToValidUTF8(name, "\uFFFD") // a damaged line could hold nameEnd
 	n, known := x.numbers[name]
 	if !known {
-		n = uint32(len(x.Names))
-		x.numbers[name], x.Names = n, append(x.Names, name)
+		n = uint32(len(x.names))
+		x.numbers[name], x.names = n, append(x.names, name)
 	}
 	return n
 }
@@ -145,7 +173,9 @@ func (x *index) intern(name string) uint32 {
 // rows yields the rows that a query selects. Of the open calls it leaves out those
 // that ended in a later segment.
 func (x *index) rows(query Query, ended map[string]bool) iter.Seq[row] {
-	want, since := number(query.labels(), x.intern), query.Since.UnixMicro()
+	// A name that the segment lacks gets a number that no row has.
+	want := number(query.labels(), func(name string) uint32 { return uint32(slices.Index(x.names, name)) })
+	since := query.Since.UnixMicro()
 	return func(yield func(row) bool) {
 		for packed := range slices.Chunk(x.packed, rowBytes) {
 			if r := unpackRow(packed); r.micros >= since && want.admit(r.labels) && !yield(r) {
@@ -153,7 +183,7 @@ func (x *index) rows(query Query, ended map[string]bool) iter.Seq[row] {
 			}
 		}
 		for id, line := range x.Open {
-			if r := x.rowOf([]byte(line)); !ended[id] && r.micros >= since && want.admit(r.labels) && !yield(r) {
+			if record := parseLine([]byte(line)); !ended[id] && query.selects(record) && !yield(x.rowOf(record)) {
 				return
 			}
 		}

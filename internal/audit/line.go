@@ -11,10 +11,14 @@ import (
 // peek tells a call's two lines apart without parsing them. A quote inside a
 // string is escaped, so these names cannot be forged by a value.
 func peek(line []byte) (id []byte, over bool) {
+	return idOf(line), bytes.Contains(line, []byte(`,"outcome":"`))
+}
+
+func idOf(line []byte) (id []byte) {
 	if _, rest, ok := bytes.Cut(line, []byte(`,"id":"`)); ok {
 		id, _, _ = bytes.Cut(rest, []byte(`"`))
 	}
-	return id, bytes.Contains(line, []byte(`,"outcome":"`))
+	return id
 }
 
 // parseLine is several times faster than reflection, which counts on a full trail.

@@ -65,16 +65,19 @@ func summarize(folder linelog.Folder, query Query) (Stats, error) {
 	axis := newAxis(indexes, query, ended)
 	total, servers := newTally("", axis), map[string]*tally{}
 	for _, x := range indexes {
-		byNumber := map[uint32]*tally{}
+		var byNumber []*tally
 		for r := range x.rows(query, ended) {
+			if missing := int(r.server) + 1 - len(byNumber); missing > 0 {
+				byNumber = append(byNumber, make([]*tally, missing)...)
+			}
 			if byNumber[r.server] == nil {
-				name := x.Names[r.server]
+				name := x.names[r.server]
 				if servers[name] == nil {
 					servers[name] = newTally(name, axis)
 				}
 				byNumber[r.server] = servers[name]
 			}
-			point, status := int((r.micros-axis.start)/axis.step), Status(x.Names[r.outcome])
+			point, status := int((r.micros-axis.start)/axis.step), Status(x.names[r.outcome])
 			byNumber[r.server].count(point, status, r.durationMs)
 			total.count(point, status, r.durationMs)
 		}

@@ -19,9 +19,10 @@ const (
 
 // Log appends to the trail. It is safe for concurrent use, by several processes too.
 type Log struct {
-	mu     sync.Mutex
-	writer linelog.Writer
-	buffer []byte
+	mu       sync.Mutex
+	writer   linelog.Writer
+	buffer   []byte
+	indexing sync.WaitGroup
 }
 
 // Ticket stands for a call that has started.
@@ -38,7 +39,17 @@ type Outcome struct {
 }
 
 // Open touches no file until the first record.
-func Open(dirs home.Dirs) *Log { return &Log{writer: linelog.Writer{Folder: trail(dirs)}} }
+func Open(dirs home.Dirs) *Log { return open(trail(dirs)) }
+
+// open indexes each segment as it fills, off the call's path, so that the first
+// reader of a long trail need not. A reader makes up for an index that is missing.
+func open(folder linelog.Folder) *Log {
+	l := new(Log)
+	l.writer = linelog.Writer{Folder: folder, Filled: func(end linelog.Position) {
+		l.indexing.Go(func() { _, _ = loadIndex(folder, end) })
+	}}
+	return l
+}
 
 // Start records that a call is about to be sent.
 func (l *Log) Start(record Record) (Ticket, error) {
@@ -64,10 +75,11 @@ func (l *Log) Append(record Record) error {
 	return l.write(now, &record)
 }
 
-// Close releases the file.
+// Close releases the file, and waits for an index that is being written.
 func (l *Log) Close() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.indexing.Wait()
 	return l.writer.Close()
 }
 

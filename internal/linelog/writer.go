@@ -18,6 +18,8 @@ const (
 // Writer appends to a Folder. Its user must not let calls overlap.
 type Writer struct {
 	Folder Folder
+	// Filled, if set, is told the end of each full segment from which this writer starts the next.
+	Filled func(end Position)
 
 	file      *os.File
 	checked   time.Time
@@ -64,6 +66,9 @@ func (w *Writer) seekNewest() error {
 		newest = segments[len(segments)-1]
 	}
 	if info, err := os.Stat(w.Folder.Path(newest)); err == nil && info.Size() >= w.Folder.SegmentBytes {
+		if w.Filled != nil {
+			w.Filled(Position{newest, info.Size()})
+		}
 		newest++
 		w.Folder.prune(newest)
 	}
