@@ -1,11 +1,14 @@
 package secret
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/binary"
+	"encoding/hex"
 	"fmt"
+	"math/bits"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -105,23 +108,55 @@ func appendSpan(spans []span, s span) []span {
 }
 
 // mayHideInEscapes reports whether JSON spells a character of some credential as \u00XX.
-func (m *matcher) mayHideInEscapes(text string) bool {
-	for m.filter != nil {
-		_, rest, found := strings.Cut(text, `\u00`)
-		if !found || len(rest) < 2 {
-			break
+func (m *matcher) mayHideInEscapes(raw []byte) bool {
+	if m.filter == nil {
+		return false
+	}
+	// IndexByte is the fastest way to a backslash, but slow to restart where they are dense.
+	const blockBytes = 1024
+	for {
+		first := bytes.IndexByte(raw, '\\')
+		if first < 0 {
+			return false
 		}
-		if isHex(rest[0]) && isHex(rest[1]) {
-			if c, _ := strconv.ParseUint(rest[:2], 16, 8); c < utf8.RuneSelf && m.alphabet[c] {
+		raw = raw[first:]
+		size := min(blockBytes, len(raw))
+		if m.escapeBeginsWithin(raw, size) {
+			return true
+		}
+		raw = raw[size:]
+	}
+}
+
+// escapeBeginsWithin looks for \u at eight places at once. A zero byte in differs marks one.
+func (m *matcher) escapeBeginsWithin(raw []byte, size int) bool {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	i := 0
+	for end := min(size, len(raw)-8); i < end; i += 8 {
+		window := raw[i : i+9]
+		differs := (binary.LittleEndian.Uint64(window) ^ '\\'*ones) | (binary.LittleEndian.Uint64(window[1:]) ^ 'u'*ones)
+		for found := (differs - ones) &^ differs & highs; found != 0; found &= found - 1 {
+			if m.escapesAlphabet(raw[i+bits.TrailingZeros64(found)/8:]) {
 				return true
 			}
 		}
-		text = rest
+	}
+	for ; i < size; i++ {
+		if m.escapesAlphabet(raw[i:]) {
+			return true
+		}
 	}
 	return false
 }
 
-func isHex(c byte) bool { return strings.IndexByte("0123456789abcdefABCDEF", c) >= 0 }
+func (m *matcher) escapesAlphabet(text []byte) bool {
+	if len(text) < 6 || string(text[:4]) != `\u00` {
+		return false
+	}
+	var c [1]byte
+	_, err := hex.Decode(c[:], text[4:6])
+	return err == nil && c[0] < utf8.RuneSelf && m.alphabet[c[0]]
+}
 
 func maskSpans(text string, spans []span) string {
 	if spans == nil {
@@ -129,6 +164,7 @@ func maskSpans(text string, spans []span) string {
 	}
 	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
 	var masked strings.Builder
+	masked.Grow(len(text) + len(Mask))
 	copied := 0
 	for _, s := range spans {
 		if s.start >= copied {

@@ -179,7 +179,7 @@ func (r *Redactor) JSON(raw []byte) []byte {
 	m := r.current()
 	text := unsafe.String(unsafe.SliceData(raw), len(raw)) // a view that does not outlive this call
 	spans := m.find(text)
-	if spans == nil && !m.mayHideInEscapes(text) {
+	if spans == nil && !m.mayHideInEscapes(raw) {
 		return raw
 	}
 	if masked, err := m.maskTokens(raw); err == nil {
@@ -208,6 +208,9 @@ func (m *matcher) maskTokens(raw []byte) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
+		if len(token) < MinLength {
+			continue
+		}
 		if kind == '"' {
 			plain, _ = jsontext.AppendUnquote(plain[:0], token) // invalid UTF-8 becomes U+FFFD
 		} else {
@@ -216,6 +219,9 @@ func (m *matcher) maskTokens(raw []byte) ([]byte, error) {
 		text := unsafe.String(unsafe.SliceData(plain), len(plain))
 		if spans := m.find(text); spans != nil {
 			end := int(decoder.InputOffset())
+			if masked == nil {
+				masked = make([]byte, 0, len(raw)+len(Mask))
+			}
 			masked = append(masked, raw[copied:end-len(token)]...)
 			masked, _ = jsontext.AppendQuote(masked, maskSpans(text, spans))
 			copied = end

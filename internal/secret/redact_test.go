@@ -66,6 +66,18 @@ func TestCredentialIsFoundAtAnyOffset(t *testing.T) {
 	})
 }
 
+func TestEscapedCharacterIsNoticedAtAnyOffset(t *testing.T) {
+	r := redactorOf("plain-token-1")
+	for padding := range 2100 {
+		before := `"\n` + strings.Repeat(" ", padding)
+		for _, spelled := range []string{`\u0070lain-token-1`, `plain-token-\u0031`} {
+			if got := string(r.JSON([]byte(before + spelled + `"`))); got != before+Mask+`"` {
+				t.Fatalf("%s after %d spaces became %s", spelled, padding, strings.TrimLeft(got, before))
+			}
+		}
+	}
+}
+
 func TestCleanJSONIsReturnedWithoutAllocating(t *testing.T) {
 	r, raw := redactorOf("a-long-enough-token"), []byte(`{"text":"a-long-enough-toke \u003c\n"}`)
 	var got []byte
@@ -149,20 +161,34 @@ func FuzzRedactor(f *testing.F) {
 	})
 }
 
-func BenchmarkCleanJSON(b *testing.B) {
-	line := `if err := json.Unmarshal(data, &token); err != nil {\n\treturn fmt.Errorf(\"read key %d: %w\", 12345, err)\n}`
-	raw := []byte(`"` + strings.Repeat(line, 16<<20/len(line)) + `"`)
-	for _, count := range []int{0, 50} {
-		r := NewRedactor()
-		for i := range count {
-			r.Add((rand.Text() + "/" + rand.Text())[:MinLength+i%40])
-		}
-		b.Run(fmt.Sprint(count, " credentials"), func(b *testing.B) {
-			b.SetBytes(int64(len(raw)))
-			b.ReportAllocs()
-			for b.Loop() {
-				r.JSON(raw)
+// The shortest credential sets the matcher's stride, so the set of 20 has one of MinLength.
+func BenchmarkJSON(b *testing.B) {
+	const token = "ghp_4Kq8ZxT1mWv7Rb2NcY9dLs5HfJ3aUe6PgX0o"
+	code := `if err := json.Unmarshal(data, \u0026token); err != nil {\n\treturn fmt.Errorf(\"read key %d: %w\", 12345, err)\n}`
+	row := `{"id":48213,"title":"Crash when the token expires","open":true,"labels":["bug","auth"]},`
+	for _, mebibytes := range []int{1, 16} {
+		fill := func(part string) string { return strings.Repeat(part, mebibytes<<20/len(part)) }
+		for _, document := range []struct{ name, raw string }{
+			{"text", `"` + fill(code) + `"`},
+			{"rows", `[` + fill(row) + `0]`},
+			{"text with a hit", `"` + fill(code) + token + `"`},
+			{"rows with a hit", `[` + fill(row) + `"` + token + `"]`},
+		} {
+			for _, count := range []int{0, 1, 20} {
+				values := []string{token}
+				for i := range 19 {
+					values = append(values, (rand.Text() + "/" + rand.Text())[:MinLength+2*i])
+				}
+				r, raw := redactorOf(values[:count]...), []byte(document.raw)
+				r.JSON(nil) // builds the matcher
+				b.Run(fmt.Sprintf("%d MiB/%s/%d secrets", mebibytes, document.name, count), func(b *testing.B) {
+					b.SetBytes(int64(len(raw)))
+					b.ReportAllocs()
+					for b.Loop() {
+						r.JSON(raw)
+					}
+				})
 			}
-		})
+		}
 	}
 }
