@@ -39,12 +39,16 @@ func commit(ctx context.Context, src Source, scope Scope, changes ...change) (Ed
 		perm = 0o644
 	}
 	err = src.Dirs.Update(ctx, file, perm, func(old []byte) ([]byte, error) {
-		text := append([]byte{}, old...)
+		text, secrets := append([]byte{}, old...), newVault(src)
 		for _, c := range changes {
-			if text, err = c.make(text, &edit); err != nil {
+			if text, err = c.make(text, &edit, secrets); err != nil {
 				return nil, err
 			}
 		}
+		if err := secrets.save(ctx); err != nil {
+			return nil, err
+		}
+		edit.Warnings = append(edit.Warnings, secrets.notes...)
 		if scope == ScopeProject {
 			return text, l.carryTrust(ctx, old, text, &edit)
 		}
@@ -68,7 +72,7 @@ func (l *loader) carryTrust(ctx context.Context, old, changed []byte, edit *Edit
 }
 
 // make returns text with the change made, having loaded the result to check it.
-func (c change) make(text []byte, edit *Edit) ([]byte, error) {
+func (c change) make(text []byte, edit *Edit, secrets *vault) ([]byte, error) {
 	before := readAll(c.src, map[string][]byte{edit.File: text})
 	if _, err := before.fileOf(c.scope); err != nil {
 		return nil, err
@@ -91,6 +95,14 @@ func (c change) make(text []byte, edit *Edit) ([]byte, error) {
 		if p := c.newMistake(name, before, after); p != nil {
 			return nil, fault.New(fault.Config, "%s", p.Message).WithHint("%s", p.Hint)
 		}
+		if err := c.protect(d, after, name, secrets); err != nil {
+			return nil, err
+		}
+	}
+	if !bytes.Equal(d.text, after.drafts[edit.File]) {
+		after = readAll(c.src, map[string][]byte{edit.File: d.text})
+	}
+	for _, name := range c.names {
 		edit.Warnings = append(edit.Warnings, c.warnings(name, before, after)...)
 	}
 	return d.text, nil

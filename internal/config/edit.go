@@ -15,6 +15,8 @@ import (
 //
 // Every edit holds a lock on its file, changes nothing but the entry, and is
 // refused if it would add a mistake. With an empty scope it goes where [Target] says.
+// A literal credential that is bound for the project file goes to the secret
+// store, and a new URL does not inherit the old one's; Warnings says so.
 type Edit struct {
 	File     string   `json:"file"`
 	Scope    Scope    `json:"scope"`

@@ -42,6 +42,9 @@ func (c *Config) fromDefaults(name string, defined Origin) *Server {
 	if defined.Scope == ScopeProject {
 		// Trust shows what the file uses, and a credential from here would not be in it.
 		s.Auth, s.OAuth.ClientSecret = Auth{Kind: s.Auth.Kind}, ""
+		s.Env, s.Headers = maps.Clone(s.Env), maps.Clone(s.Headers)
+		maps.DeleteFunc(s.Env, isCredential)
+		maps.DeleteFunc(s.Headers, isCredential)
 	}
 	return s
 }

@@ -62,7 +62,7 @@ func parseFile(origin Origin, data []byte, err error) (*jsonc.Value, *Problem) {
 	syntax, isSyntax := errors.AsType[*jsonc.SyntaxError](err)
 	switch {
 	case isSyntax:
-		p.Origin.Line, p.Message = syntax.Line, syntax.Error()
+		p.Origin.Line, p.Message = syntax.Line, syntax.Err.Error()
 		if errors.Is(err, jsonc.ErrTooDeep) {
 			p.code = fault.Limit
 		}

@@ -33,5 +33,8 @@ func Clip(s string, width int) string {
 	if len(runes) <= width {
 		return string(runes)
 	}
-	return string(runes[:max(0, width-1)]) + "…"
+	if width <= 0 {
+		return ""
+	}
+	return string(runes[:width-1]) + "…"
 }

@@ -80,7 +80,9 @@ func (o *Object) Value() Value {
 	if o.Empty() {
 		return Value("{}")
 	}
-	return append(o.text, '}')
+	closed := append(o.text, '}')
+	o.text = slices.Clip(closed[:len(o.text)]) // so that a later Add cannot overwrite the brace
+	return closed
 }
 
 // Set returns object with one member replaced in place, added at the end, or,

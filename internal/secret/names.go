@@ -138,3 +138,14 @@ func unescaped(text string, unescape func(string) (string, error)) string {
 	}
 	return text
 }
+
+// ReplaceInURL rewrites what [MaskURL] looks at: a password, and the query values with a credential's name.
+func ReplaceInURL(address string, replace func(value string) string) string {
+	var out strings.Builder
+	done := 0
+	for s := range urlCredentials(address) {
+		out.WriteString(address[done:s.start] + replace(address[s.start:s.end]))
+		done = s.end
+	}
+	return out.String() + address[done:]
+}
