@@ -161,11 +161,11 @@ func (x *index) intern(name string) uint32 {
 			x.numbers[name] = uint32(n)
 		}
 	}
-	name = strings.ToValidUTF8(name, "\uFFFD") // a damaged line could hold nameEnd
 	n, known := x.numbers[name]
 	if !known {
 		n = uint32(len(x.names))
-		x.numbers[name], x.names = n, append(x.names, name)
+		x.numbers[name] = n
+		x.names = append(x.names, strings.ToValidUTF8(name, "\uFFFD")) // a damaged line could hold nameEnd
 	}
 	return n
 }
