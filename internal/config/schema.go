@@ -4,34 +4,36 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/protocol"
 )
 
 // Keys returns the keys of a server's entry.
-func Keys() []string { return keysOf(reflect.TypeFor[Entry]()) }
+func Keys() []string { return slices.Clone(keysOf(reflect.TypeFor[Entry]())) }
 
+// knownKeys caches keysOf, as reading tags would be a fifth of a load.
+var knownKeys sync.Map
+
+// keysOf returns the keys of a struct's fields, in order. The list is shared.
 func keysOf(structure reflect.Type) []string {
+	if keys, ok := knownKeys.Load(structure); ok {
+		return keys.([]string)
+	}
 	var keys []string
 	for field := range structure.Fields() {
-		keys = append(keys, keyOf(field))
+		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		keys = append(keys, key)
 	}
+	knownKeys.Store(structure, keys)
 	return keys
 }
 
-func keyOf(field reflect.StructField) string {
-	key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-	return key
-}
-
 // fieldOf returns the field of a struct that a key names, or the zero Value.
-// Each key is its field's name, but for letter case.
 func fieldOf(structure reflect.Value, key string) reflect.Value {
-	for i := range structure.NumField() {
-		if field := structure.Type().Field(i); len(field.Name) == len(key) && keyOf(field) == key {
-			return structure.Field(i)
-		}
+	if i := slices.Index(keysOf(structure.Type()), key); i >= 0 {
+		return structure.Field(i)
 	}
 	return reflect.Value{}
 }

@@ -8,6 +8,7 @@ package rawjson
 import (
 	"bytes"
 	"iter"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -80,10 +81,10 @@ func Depth(value Value) int {
 }
 
 func unquote(quoted []byte) []byte {
-	if len(quoted) >= 2 && bytes.IndexByte(quoted, '\\') < 0 {
+	if len(quoted) >= 2 && bytes.IndexByte(quoted, '\\') < 0 && utf8.Valid(quoted) {
 		return quoted[1 : len(quoted)-1]
 	}
-	text, _ := jsontext.AppendUnquote(nil, quoted) // a lone surrogate becomes U+FFFD
+	text, _ := jsontext.AppendUnquote(nil, quoted) // a lone surrogate or a stray byte becomes U+FFFD
 	return text
 }
 
