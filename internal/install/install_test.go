@@ -248,6 +248,8 @@ func TestOddLayouts(t *testing.T) {
 		{"continue", "mcpServers:\n- name: a\n  command: b\nmodels: []\n", false},
 		{"codex", "note = \"\"\"\n[mcp_servers.toolpost]\n\"\"\"\nmcp_servers.a.command = 'b' # c", false},
 		{"goose", "extensions: {a: {cmd: b}}\n", true},
+		{"goose", "extensions: none\n", true},
+		{"goose", "a: 1\rb: 2\rextensions:\r", true},
 		{"codex", "mcp_servers = { a = { command = 'b' } }\n", true},
 		{"cursor", `{"mcpServers": {`, true},
 		{"cursor", `{"mcpServers": {"toolpost": {"url": "https://h/mcp"}}}`, true},
@@ -283,4 +285,28 @@ func TestDefersTools(t *testing.T) {
 	if !DefersTools("claude-code") || DefersTools("gemini") || DefersTools("") {
 		t.Error("only hosts that search tools themselves defer them")
 	}
+}
+
+func FuzzEdit(f *testing.F) {
+	f.Add("a.yaml", "# top\nservers:\n  b:\n    args:\n    - x\n  a: {}\nend: 1\n", false)
+	f.Add("a.yaml", "base: &b {k: v}\nservers:\n- name: b\n  <<: *b\n", true)
+	f.Add("a.toml", "[servers.a]\nk = 'v' # c\n[servers.b.env]\nx = 1\n", false)
+	f.Add("a.json", `{"servers": {"a": 1, /* c */ "b": [],},}`, false)
+	entry := &tree.Node{Kind: tree.Map, Items: []*tree.Node{text("name", "a"), list("args", []string{"serve"})}}
+	f.Fuzz(func(t *testing.T, file, data string, listed bool) {
+		doc, err := parseDocument(file, []byte(data))
+		if err != nil {
+			return
+		}
+		for _, value := range []*tree.Node{entry, nil} {
+			before := string(doc.data)
+			err := doc.set([]string{"servers", "a"}, value, listed)
+			if err != nil && string(doc.data) != before {
+				t.Fatalf("a refused edit changed the file: %v", err)
+			}
+			if again := must(parseDocument(file, doc.data)); err == nil && !sameValue(again.root.At("servers", "a"), value) {
+				t.Fatalf("the edit is missing from:\n%s", doc.data)
+			}
+		}
+	})
 }

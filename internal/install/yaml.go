@@ -1,6 +1,8 @@
 package install
 
 import (
+	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,6 +25,10 @@ func spliceYAML(text, newline string, root *tree.Node, path []string, value *tre
 	}
 	var start, end, indent int
 	switch old := root.At(path...); {
+	case parent.IsScalar():
+		return "", fmt.Errorf("%s is not a list of servers", parent.Key)
+	case strings.ContainsAny(strings.ReplaceAll(text, "\r\n", ""), "\r\u0085\u2028\u2029"):
+		return "", errors.New("it has line ends other than LF and CRLF") // the parser counts them, and lines does not
 	case !parent.IsEmpty() && parent.Items[len(parent.Items)-1].Line <= parent.Line:
 		return "", errInline
 	case old != nil:
