@@ -61,7 +61,9 @@ func (a *anthropicMessages) stream(ctx context.Context, request Request, receive
 		}
 	}
 	if refused, ok := errors.AsType[*anthropic.Error](stream.Err()); ok {
-		return reply, &refusal{status: refused.StatusCode, message: cmp.Or(refused.Message, refused.RawJSON())}
+		message := cmp.Or(refused.Message, refused.RawJSON())
+		// This API gives the overflow no code of its own.
+		return reply, &refusal{refused.StatusCode, message, strings.HasPrefix(message, "prompt is too long")}
 	}
 	reply.Calls, reply.Native = finishBlocks(blocks)
 	return reply, stream.Err()

@@ -1,0 +1,46 @@
+package model
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/toolpost/toolpost/internal/config"
+	"github.com/toolpost/toolpost/internal/environ"
+	"github.com/toolpost/toolpost/internal/fault"
+	"github.com/toolpost/toolpost/internal/rawjson"
+)
+
+func TestResolve(t *testing.T) {
+	local := map[string]config.Provider{"local": {API: "openai", BaseURL: "http://localhost:11434/v1"}}
+	for _, test := range []struct {
+		why, name  string
+		configured map[string]config.Provider
+		env        environ.Env
+		want       string // "" for a config error
+	}{
+		{"a key is enough", "anthropic/m", nil, environ.Env{"ANTHROPIC_API_KEY": "k"}, "anthropic/m https://api.anthropic.com k"},
+		{"the only provider is implied", "m", nil, environ.Env{"OPENAI_API_KEY": "k"}, "openai/m https://api.openai.com/v1 k"},
+		{"the vendor's key stays away from other addresses", "local/org/m", local, environ.Env{"OPENAI_API_KEY": "k"}, "local/org/m http://localhost:11434/v1 "},
+		{"two providers", "m", local, environ.Env{"OPENAI_API_KEY": "k"}, ""},
+		{"no key", "openai/m", nil, nil, ""},
+		{"unknown provider", "other/m", local, nil, ""},
+		{"no model", "", local, nil, ""},
+	} {
+		target, err := Resolve(test.name, test.configured, test.env, func(text string) (string, error) { return text, nil })
+		got := fmt.Sprint(target, " ", target.BaseURL, " ", target.APIKey)
+		if test.want == "" && !fault.Is(err, fault.Config) || test.want != "" && (err != nil || got != test.want) {
+			t.Errorf("%s: got %q, %v; want %q", test.why, got, err, test.want)
+		}
+	}
+}
+
+func FuzzArgumentsAreAlwaysAnObject(f *testing.F) {
+	for _, seed := range []string{"", "null", `{"a":1}`, `{"a":`, "[1]", "{\"a\":\"\xff\"}"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, arguments string) {
+		if call := newCall("id", "name", arguments); !rawjson.Valid(call.Arguments) || call.Arguments.Kind() != '{' {
+			t.Errorf("%q became %s", arguments, call.Arguments)
+		}
+	})
+}
