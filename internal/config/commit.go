@@ -126,22 +126,29 @@ func (c change) newMistake(name string, before, after *loader) *Problem {
 // mistakes lists what is wrong in a server's entries up to a scope. Those above
 // could hide a mistake that other workspaces would meet.
 func (l *loader) mistakes(name string, upTo Scope) []Problem {
-	order := []Scope{ScopeUser, ScopeProject, ScopeLocal}
-	var layers []*layer
-	var found []Problem
-	for _, entry := range l.layers[name] {
-		if slices.Index(order, entry.origin.Scope) <= slices.Index(order, upTo) {
-			layers, found = append(layers, entry), append(found, entry.problems...)
-		}
-	}
+	layers := l.layersUpTo(upTo, name)
 	if layers == nil {
 		return nil
+	}
+	var found []Problem
+	for _, entry := range layers {
+		found = append(found, entry.problems...)
 	}
 	s := l.merge(name, layers)
 	if f := l.check(s, definer(layers).defines()); f != nil && !f.outside && (definer(layers).defines() || !definer(l.layers[name]).defines()) {
 		found = append(found, f.problem(l.whereIs(f.field, s, layers), name))
 	}
 	return found
+}
+
+func (l *loader) layersUpTo(scope Scope, name string) (layers []*layer) {
+	order := []Scope{ScopeUser, ScopeProject, ScopeLocal}
+	for _, entry := range l.layers[name] {
+		if slices.Index(order, entry.origin.Scope) <= slices.Index(order, scope) {
+			layers = append(layers, entry)
+		}
+	}
+	return layers
 }
 
 // draft is a file's text while it is edited, beside the settings it held before.

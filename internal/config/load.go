@@ -55,9 +55,10 @@ func (s Source) alone() bool { return s.Data != nil || s.File != "" }
 // loader is a Config under construction.
 type loader struct {
 	*Config
-	layers map[string][]*layer // by server, the lowest first
-	locals []*jsonc.Value      // the members of projects that apply here
-	fatal  []Problem
+	layers   map[string][]*layer // by server, the lowest first
+	projects []*jsonc.Value      // every member of projects
+	locals   []*jsonc.Value      // those that apply here
+	fatal    []Problem
 	// unreadable says, by file, why nothing was taken from it.
 	unreadable map[string]error
 
@@ -129,8 +130,9 @@ func (l *loader) readProject() {
 	}
 }
 
-// noteProject keeps a member of projects if it names this repository or workspace.
+// noteProject notes a member of projects, as local if it names this repository or workspace.
 func (l *loader) noteProject(project *jsonc.Value) {
+	l.projects = append(l.projects, project)
 	switch path := l.projectFolder(project); {
 	case !filepath.IsAbs(path) || l.Workspace == "":
 	case sameFile(path, l.place.repository):

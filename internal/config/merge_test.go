@@ -111,7 +111,7 @@ func TestWorktreesShareTrustAndTheLocalScope(t *testing.T) {
 func TestReviewShowsAllThatAFileUses(t *testing.T) {
 	w := newWorld(t)
 	w.project(`{"policy": {"allow": ["a__*"]}, "mcpServers": {
-		"a": {"command": "run", "args": ["two words"], "env": {"A": "${VAR:-${cmd:get it}}"}},
+		"a": {"command": "run", "args": ["two words"], "env": {"A": "${VAR:-${cmd:get it}}", "TOKEN": "literal"}},
 		"b": {"url": "https://b.example/${secret:S}", "caFile": "${file:ca}", "auth": {"bearerEnv": "T"}, "headers": {"K": "literal"}}}}`)
 	review, err := Review(w.Source)
 	w.must(err)
@@ -120,7 +120,7 @@ func TestReviewShowsAllThatAFileUses(t *testing.T) {
 		shown += use.Server + " " + string(use.Kind) + " " + use.Value + "\n"
 	}
 	w.contains(shown, `a command run "two words"`, "a variable VAR\n", "a command get it\n", "b url https://b.example/", "b secret S\n",
-		"b file ca\n", "b variable T\n", "headers.K: (a literal value)", "policy.allow: a__*")
+		"b file ca\n", "b variable T\n", "headers.K: (a literal value)", "env.TOKEN: (a literal value)", "policy.allow: a__*")
 }
 
 func TestAProjectCannotUseAProvidersKey(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/jsonc"
 	"github.com/toolpost/toolpost/internal/rawjson"
+	"github.com/toolpost/toolpost/internal/secret"
 )
 
 // ProjectReview is what trusting a project file would allow. Its text comes from
@@ -114,12 +115,12 @@ func (u *uses) addEntry(l *layer) {
 }
 
 // addSetting shows values too, as env.NODE_OPTIONS runs code as surely as a command.
-// Headers and client secrets run nothing, and a literal one may be a credential.
+// Headers and credentials run nothing, so a literal one is not repeated.
 func (u *uses) addSetting(prefix string, v jsonc.Value) {
 	value := v.Raw.Clone()
 	_ = value.Compact() // it has been parsed
 	text := cmp.Or(rawjson.Text(value), string(value))
-	if (prefix == "headers." || v.Name == "clientSecret" && prefix == "oauth.") && !strings.Contains(text, "${") {
+	if (prefix == "headers." || prefix != "" && prefix != "auth." && secret.IsCredentialName(v.Name)) && !strings.Contains(text, "${") {
 		text = "(a literal value)"
 	}
 	u.add(UseSetting, prefix+v.Name+": "+text)

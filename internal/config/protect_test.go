@@ -104,5 +104,14 @@ func TestANewURLIsRefusedUnderAnOverridesCredential(t *testing.T) {
 	const fix = "toolpost unset a auth.bearerEnv --local"
 	w.fails(errorOf(Set(t.Context(), w.Source, "a", "", "url", "https://new.example")), fault.Config, fix)
 	w.fails(errorOf(Add(t.Context(), w.Source, "a", Entry{URL: "https://new.example"}, ScopeProject, false)), fault.Config, fix)
+	w.fails(errorOf(Set(t.Context(), w.in("blog").Source, "a", "", "url", "https://new.example")), fault.Config, fix)
 	w.equal(w.endpoint("a").URL, "https://old.example")
+}
+
+func TestUncoveringAnotherURLDropsTheCredential(t *testing.T) {
+	w := newWorld(t)
+	w.user(`{"mcpServers": {"a": {"url": "https://user.example"}},
+		"projects": {"HERE": {"mcpServers": {"a": {"url": "https://local.example", "headers": {"X-Api-Key": "${HOME}"}}}}}}`)
+	w.contains(w.edited(Unset(t.Context(), w.Source, "a", "", "url")), "headers.X-Api-Key was for the old URL")
+	w.equal(list(w.endpoint("a").URL, len(w.endpoint("a").Headers)), list("https://user.example", 0))
 }

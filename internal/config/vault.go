@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/toolpost/toolpost/internal/fault"
-	"github.com/toolpost/toolpost/internal/rawjson"
 	"github.com/toolpost/toolpost/internal/secret"
 )
 
@@ -158,65 +157,6 @@ func isPlaceholder(text string) bool {
 	return slices.Contains([]string{"", "true", "false", "0", "1", "yes", "no", "on", "off", "none"}, strings.ToLower(strings.TrimSpace(text))) ||
 		isDollar && isVariable(name) && name == strings.ToUpper(name) ||
 		strings.HasPrefix(text, "!") && strings.Contains(text, " ")
-}
-
-// credentials lists the settings by which an entry signs in to its URL.
-func (e *Entry) credentials() []field {
-	fields := []field{{"auth.bearerEnv", e.Auth.BearerEnv}, {"auth.provider", e.Auth.Provider}, {"oauth.clientSecret", e.OAuth.ClientSecret}}
-	for _, name := range slices.Sorted(maps.Keys(e.Headers)) {
-		if isCredential(name, e.Headers[name]) {
-			fields = append(fields, field{"headers." + name, e.Headers[name]})
-		}
-	}
-	return slices.DeleteFunc(fields, func(f field) bool { return f.text == "" })
-}
-
-func isCredential(name, value string) bool {
-	return secret.IsCredentialName(name) || strings.Contains(value, "${"+kindSecret+":")
-}
-
-// protect keeps a server's credentials out of the project file and away from a
-// new URL. The draft has the settings before the change and the text after it.
-func (c change) protect(d *draft, after *loader, name string, v *vault) error {
-	entry := after.entryIn(c.scope, name)
-	if c.removes || entry == nil {
-		return nil
-	}
-	var old Entry
-	if previous := d.entry(name); previous != nil && !c.replaces {
-		old = previous.Entry
-	}
-	if c.scope == ScopeProject {
-		if err := d.update(rawjson.Encode(entry.Entry), rawjson.Encode(v.conceal(name, entry.Entry, old)), name); err != nil {
-			return err
-		}
-	}
-	oldURL := old.URL
-	if oldURL == "" && d.layers[name] != nil {
-		oldURL = definer(d.layers[name]).URL
-	}
-	if oldURL == "" || entry.URL == "" || entry.URL == oldURL {
-		return nil
-	}
-	layers := after.layers[name]
-	for _, above := range layers[slices.Index(layers, entry)+1:] {
-		if above.defines() {
-			break
-		}
-		if held := above.credentials(); len(held) > 0 && !above.section.untrusted {
-			return fault.New(fault.Config, "server %q: %s, set at %s, would be sent to the new URL", name, held[0].key, above.origin).
-				WithHint("remove it first: toolpost unset %s %s --%s", name, held[0].key, above.origin.Scope)
-		}
-	}
-	for _, f := range old.credentials() {
-		if slices.Contains(entry.credentials(), f) {
-			if err := d.delete(name, splitKey(f.key)...); err != nil {
-				return err
-			}
-			v.withhold(name, f)
-		}
-	}
-	return nil
 }
 
 // withhold says how to put back a credential that was removed, and stores a literal one.
