@@ -32,7 +32,7 @@ func TestFromKeepsCodeHintCauseAndWholeText(t *testing.T) {
 	if got.Message != "server a: read: EOF" || got.Hint != "start it" || !got.Retryable || !Is(got, Unavailable) || !errors.Is(got, io.EOF) {
 		t.Errorf("got %+v", *got)
 	}
-	inner.WithHint("other").WithRan(RanYes).WithRetry(false)
+	_, _, _ = inner.WithHint("other"), inner.WithRan(RanYes), inner.WithRetry(false)
 	if inner.Message != "read: EOF" || inner.Hint != "start it" || inner.Ran != RanNo || !inner.Retryable {
 		t.Errorf("a shared error was changed: %+v", *inner)
 	}

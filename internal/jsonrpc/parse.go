@@ -43,7 +43,8 @@ func parseOne(data []byte) (*Message, error) {
 	m, versioned := envelope(data)
 	answers := m.Result != nil || m.Error != nil
 	// A log line may well have a method or an id, but seldom an id and a result.
-	if !(versioned && (answers || m.Method != "" || m.ID != nil)) && !(answers && m.ID != nil) {
+	recognised := versioned && (answers || m.Method != "" || m.ID != nil) || answers && m.ID != nil
+	if !recognised {
 		return nil, ErrNotMessage
 	}
 	switch {
