@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -44,6 +45,7 @@ func assignNames(server string, items []*Item) map[string]*Item {
 			hashed = append(hashed, item)
 		}
 	}
+	slices.SortFunc(hashed, func(a, b *Item) int { return strings.Compare(a.Name, b.Name) }) // in case two hashes collide
 	for _, item := range hashed {
 		item.Visible = hashedName(server, item.Name, 0)
 		for attempt := 1; names[item.Visible] != nil; attempt++ {

@@ -33,6 +33,7 @@ type Store struct {
 }
 
 type parsedFile struct {
+	server  string
 	info    os.FileInfo
 	catalog *Catalog
 }
@@ -60,7 +61,8 @@ func (s *Store) load(server, path string) *Catalog {
 	s.mu.Lock()
 	known := s.parsed[path]
 	s.mu.Unlock()
-	if known.catalog != nil && os.SameFile(known.info, info) && known.info.ModTime().Equal(info.ModTime()) {
+	if known.catalog != nil && known.server == server && os.SameFile(known.info, info) &&
+		known.info.Size() == info.Size() && known.info.ModTime().Equal(info.ModTime()) {
 		return known.catalog
 	}
 	data := read(path)
@@ -73,7 +75,7 @@ func (s *Store) load(server, path string) *Catalog {
 	if len(s.parsed) >= maxRemembered {
 		clear(s.parsed)
 	}
-	s.parsed[path] = parsedFile{info, c}
+	s.parsed[path] = parsedFile{server, info, c}
 	return c
 }
 

@@ -75,9 +75,10 @@ func (r *request) call() (rawjson.Value, *jsonrpc.Error) {
 	case "params":
 		return text(string(r.Params))
 	case "raw":
-		var err *jsonrpc.Error
-		_ = rawjson.Decode(rawjson.Get(r.args, "error"), &err) // stays nil when there is none
-		return rawjson.Get(r.args, "result"), err
+		if err := new(jsonrpc.Error); rawjson.Decode(rawjson.Get(r.args, "error"), err) == nil {
+			return nil, err
+		}
+		return rawjson.Get(r.args, "result"), nil
 	case "fail":
 		return protocol.TextResult(cmp.Or(r.text("text"), "it failed"), true), nil
 	case "blob":

@@ -37,6 +37,10 @@ type connection struct {
 
 	users  int         // requests that hold it; guarded by the instance's lock
 	served atomic.Bool // it has answered a request
+	// suspect is set when a request has timed out, until the server is probed.
+	suspect atomic.Bool
+	// cancelling is held for reading by each cancellation on its way, so that close can wait for them.
+	cancelling sync.RWMutex
 
 	questions     sync.Map // id of a server's request → context.CancelFunc
 	openQuestions atomic.Int32
@@ -60,6 +64,8 @@ func dial(ctx context.Context, spec *Spec, dialer Dialer, kind config.Transport)
 
 func (c *connection) close() {
 	c.Lost(errStopped)
+	c.cancelling.Lock()
+	defer c.cancelling.Unlock()
 	c.link.Close()
 }
 

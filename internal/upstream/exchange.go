@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,8 +17,8 @@ import (
 	"github.com/toolpost/toolpost/internal/version"
 )
 
-// cancelPatience bounds the delivery of a cancellation, which nobody waits for.
-const cancelPatience = 5 * time.Second
+// cancelPatience bounds the delivery of a cancellation, which only closing waits for.
+const cancelPatience = 2 * time.Second
 
 var errTimedOut = errors.New("timed out")
 
@@ -88,9 +89,14 @@ func (c *connection) exchange(ctx context.Context, r *Request) (rawjson.Value, e
 	}
 
 	m := &jsonrpc.Message{ID: call.ID, Method: r.Method, Params: c.params(r, call.ID)}
-	if err := c.link.Send(ctx, m, c.headers(m, r.InputSchema)); err != nil && ctx.Err() == nil && len(call.Reply) == 0 {
+	if err := c.link.Send(ctx, m, c.headers(m, r.InputSchema)); err != nil && len(call.Reply) == 0 {
 		c.calls.Forget(call)
-		return nil, err
+		switch {
+		case ctx.Err() == nil:
+			return nil, err
+		case fault.From(err).Ran == fault.RanNo:
+			return nil, interrupted(ctx, r).WithRan(fault.RanNo)
+		}
 	}
 	var response *jsonrpc.Message
 	select {
@@ -98,7 +104,8 @@ func (c *connection) exchange(ctx context.Context, r *Request) (rawjson.Value, e
 	case <-ctx.Done():
 		if len(call.Reply) == 0 {
 			c.calls.Forget(call)
-			return nil, c.abandon(ctx, r, call.ID)
+			c.abandon(m)
+			return nil, interrupted(ctx, r)
 		}
 		response = <-call.Reply
 	}
@@ -132,21 +139,27 @@ func serverError(rpc *jsonrpc.Error) *fault.Error {
 	}
 }
 
-// abandon tells the server to stop working on a request, and says why it ended.
-func (c *connection) abandon(ctx context.Context, r *Request, id rawjson.Value) error {
-	// On modern HTTP, dropping the request is the cancellation.
-	if dropped := c.modern && c.kind == config.HTTP; !dropped && r.Method != protocol.Initialize {
-		send := func() {
-			ctx, cancel := context.WithTimeout(c.ctx, cancelPatience)
-			defer cancel()
-			_ = c.notify(ctx, protocol.Cancelled, new(rawjson.Object).Add("requestId", id).Value())
-		}
-		if c.kind == config.Stdio {
-			send() // only queues, and so gets ahead of a stop that follows
-		} else {
-			go send()
-		}
+// abandon tells the server to stop working on a request.
+func (c *connection) abandon(request *jsonrpc.Message) {
+	dropped := c.modern && c.kind == config.HTTP // there, dropping the request is the cancellation
+	if dropped || request.Method == protocol.Initialize || !c.alive() || !c.cancelling.TryRLock() {
+		return
 	}
+	send := func() {
+		defer c.cancelling.RUnlock()
+		ctx, cancel := context.WithTimeout(context.Background(), cancelPatience)
+		defer cancel()
+		_ = c.notify(ctx, protocol.Cancelled, new(rawjson.Object).Add("requestId", request.ID).Value())
+	}
+	if c.kind == config.Stdio {
+		send() // only queues, and so gets ahead of the next request
+	} else {
+		go send()
+	}
+}
+
+// interrupted says why a request's context ended.
+func interrupted(ctx context.Context, r *Request) *fault.Error {
 	switch cause := context.Cause(ctx); {
 	case errors.Is(cause, errTimedOut):
 		return fault.New(fault.Timeout, "%w after %v with no answer or progress", errTimedOut, r.Timeout)
@@ -166,7 +179,7 @@ func (c *connection) params(r *Request, id rawjson.Value) rawjson.Value {
 			meta.Add(string(key), value)
 		}
 	}
-	if r.Caller != nil {
+	if r.Caller != nil || r.Method == protocol.CallTool {
 		meta.Add(protocol.MetaProgress, id)
 	}
 	if c.modern {
@@ -184,7 +197,12 @@ func (c *connection) params(r *Request, id rawjson.Value) rawjson.Value {
 	if meta.Empty() {
 		return r.Params
 	}
-	return rawjson.Set(r.Params, "_meta", meta.Value())
+	// Params has no _meta, so one is appended without reading what may be megabytes.
+	open := bytes.TrimSpace(bytes.TrimSuffix(bytes.TrimSpace(r.Params), []byte("}")))
+	if len(open) <= len("{") {
+		return slices.Concat([]byte(`{"_meta":`), meta.Value(), []byte("}"))
+	}
+	return slices.Concat(open, []byte(`,"_meta":`), meta.Value(), []byte("}"))
 }
 
 // headers repeats the parts of a message that modern HTTP routes by.

@@ -18,7 +18,7 @@ import (
 	"github.com/toolpost/toolpost/internal/version"
 )
 
-// probePatience bounds the wait for an HTTP server that may never answer server/discover.
+// probePatience bounds the wait for a server that may never answer what it does not know.
 const probePatience = 5 * time.Second
 
 // approach is one way to begin a conversation.
@@ -42,56 +42,84 @@ func approaches(spec *Spec) []approach {
 
 // open tries each approach on a connection of its own, beginning with the one
 // that worked before, if any.
-func (i *Instance) open(ctx context.Context, known *approach) (*connection, error) {
-	spec := &i.spec
-	dialer, err := spec.Owner.Prepare(ctx)
-	if err != nil {
-		return nil, err
-	}
-	ways := approaches(spec)
+func (i *Instance) open(ctx context.Context, dialer Dialer, known *approach) (*connection, error) {
+	ways := approaches(&i.spec)
 	if known != nil {
 		ways = slices.Insert(slices.DeleteFunc(ways, func(a approach) bool { return a == *known }), 0, *known)
 	}
+	usual, modern := approach{i.spec.Type, false}, approach{i.spec.Type, true}
 	var telling error // the failure that best explains the lot
-	for n, way := range ways {
-		probing := way.modern && n < len(ways)-1
-		c, err := i.try(ctx, dialer, way, probing)
+	began := time.Now()
+	for _, way := range ways {
+		// An unusual way may be met with silence, which must not use up the time to start.
+		// A process is given the time that the one before took.
+		guess := way != usual && len(ways) > 1
+		var patience time.Duration
+		if guess {
+			patience = probePatience + 2*time.Since(began)
+		}
+		c, err := i.try(ctx, dialer, way, patience)
+		if demandsModern(err) && slices.Contains(ways, modern) {
+			return i.try(ctx, dialer, modern, 0)
+		}
+		_, refused := errors.AsType[*transport.StatusError](err)
 		switch {
-		case err == nil:
-			return c, nil
-		case fault.Is(err, fault.SignInRequired):
-			return nil, err
-		case telling == nil || way == approach{spec.Type, false}:
+		case err == nil || fault.Is(err, fault.SignInRequired):
+			return c, err
+		case telling == nil || way == usual || way.kind == config.SSE && fault.Is(err, fault.Unavailable) && !refused:
 			telling = err
 		}
-		if ctx.Err() != nil || !worthAnotherWay(err, probing) {
+		if ctx.Err() != nil || !worthAnotherWay(err, guess) {
 			break
 		}
 	}
 	return nil, telling
 }
 
-// worthAnotherWay reports whether the server is there but did not take this approach.
-func worthAnotherWay(err error, probing bool) bool {
-	if status, ok := errors.AsType[*transport.StatusError](err); ok {
-		return probing || status.Code < http.StatusInternalServerError && status.Code != http.StatusTooManyRequests
-	}
-	_, answered := errors.AsType[*jsonrpc.Error](err)
-	return answered || errors.Is(err, transport.ErrLegacySSE) || probing && fault.From(err).Ran != fault.RanNo
+// demandsModern reports whether the server refused a version and named the modern one.
+func demandsModern(err error) bool {
+	rpc, ok := errors.AsType[*jsonrpc.Error](err)
+	return ok && rpc.Code == protocol.CodeUnsupportedVersion && includesModern(rawjson.Get(rpc.Data, "supported"))
 }
 
-func (i *Instance) try(ctx context.Context, dialer Dialer, way approach, probing bool) (*connection, error) {
+func includesModern(versions rawjson.Value) bool {
+	for version := range rawjson.Elements(versions) {
+		if rawjson.Text(version) == protocol.Modern {
+			return true
+		}
+	}
+	return false
+}
+
+// worthAnotherWay reports whether the server is there but did not take this approach.
+func worthAnotherWay(err error, guess bool) bool {
+	if status, ok := errors.AsType[*transport.StatusError](err); ok {
+		return guess || status.Code < http.StatusInternalServerError && status.Code != http.StatusTooManyRequests
+	}
+	_, answered := errors.AsType[*jsonrpc.Error](err)
+	return answered || errors.Is(err, transport.ErrLegacySSE) || guess && (fault.From(err).Ran != fault.RanNo || fault.Is(err, fault.Timeout))
+}
+
+func (i *Instance) try(ctx context.Context, dialer Dialer, way approach, patience time.Duration) (*connection, error) {
+	if patience > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, patience)
+		defer cancel()
+	}
 	c, err := dial(ctx, &i.spec, dialer, way.kind)
 	if err != nil {
 		return nil, err
 	}
+	i.mu.Lock()
+	i.unclosed[c] = true
+	i.mu.Unlock()
 	if c.modern = way.modern; c.modern {
-		err = c.discover(ctx, probing)
+		err = c.discover(ctx)
 	} else {
 		err = c.initialize(ctx)
 	}
 	if err != nil {
-		i.work.Go(c.close) // a hung server takes seconds to stop
+		i.discard(c)
 		return nil, err
 	}
 	return c, nil
@@ -116,21 +144,15 @@ func (c *connection) initialize(ctx context.Context) error {
 	return c.notify(ctx, protocol.Initialized, nil)
 }
 
-func (c *connection) discover(ctx context.Context, probing bool) error {
-	request := &Request{Method: protocol.Discover}
-	if probing && c.kind == config.HTTP {
-		request.Timeout = probePatience
-	}
-	result, err := c.exchange(ctx, request)
+func (c *connection) discover(ctx context.Context) error {
+	result, err := c.exchange(ctx, &Request{Method: protocol.Discover})
 	if err != nil {
 		return err
 	}
-	for offered := range rawjson.Elements(rawjson.Get(result, "supportedVersions")) {
-		if rawjson.Text(offered) == protocol.Modern {
-			return c.adopt(protocol.Modern, result, rawjson.Get(result, "_meta", protocol.MetaServerInfo))
-		}
+	if !includesModern(rawjson.Get(result, "supportedVersions")) {
+		return fault.New(fault.ServerError, "it does not speak protocol version %s", protocol.Modern)
 	}
-	return fault.New(fault.ServerError, "it does not speak protocol version %s", protocol.Modern)
+	return c.adopt(protocol.Modern, result, rawjson.Get(result, "_meta", protocol.MetaServerInfo))
 }
 
 // adopt takes the result of either handshake.

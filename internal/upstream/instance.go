@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,7 +32,7 @@ type Instance struct {
 	timing   Timing
 	status   Status
 	conn     *connection          // the one that takes new requests, or nil
-	detached map[*connection]bool // out of use, with requests still on them
+	unclosed map[*connection]bool // conn, and those that are starting, draining or stopping
 	pending  *attempt             // a connect or probe that new requests wait for, or nil
 	known    *approach            // the way in that last worked
 	failures int
@@ -43,7 +46,7 @@ type Instance struct {
 // NewInstance starts nothing.
 func NewInstance(spec Spec, timing Timing) *Instance {
 	return &Instance{
-		spec: spec, timing: timing, subscriptions: map[string]*subscription{}, detached: map[*connection]bool{},
+		spec: spec, timing: timing, subscriptions: map[string]*subscription{}, unclosed: map[*connection]bool{},
 		status: Status{State: Idle, Since: time.Now()},
 	}
 }
@@ -102,23 +105,29 @@ func (i *Instance) doOnce(ctx context.Context, r *Request) (rawjson.Value, error
 		c.applyLogLevel(ctx, r.Caller.LogLevel())
 	}
 	result, err := c.request(ctx, r)
+	if err != nil {
+		return nil, i.failed(c, err)
+	}
+	c.served.Store(true)
+	return result, nil
+}
+
+// failed draws the consequences of a request's error for its connection, and explains it.
+func (i *Instance) failed(c *connection, err error) *fault.Error {
 	switch {
-	case err == nil:
-		c.served.Store(true)
-		return result, nil
 	case errors.Is(err, transport.ErrGone):
 		i.dropped(c, err)
-	case errors.Is(err, errTimedOut):
-		i.probe(c)
+	case fault.Is(err, fault.Timeout):
+		c.suspect.Store(true)
 	case fault.Is(err, fault.SignInRequired) && !errors.Is(err, transport.ErrScope):
 		i.park(c, err)
 	}
-	return nil, i.explain(err)
+	return i.explain(err)
 }
 
 // explain names the server in a request's error, and says when the outcome is unknown.
 func (i *Instance) explain(err error) *fault.Error {
-	failure := fault.From(fmt.Errorf("server %q: %w", i.spec.Name, err))
+	failure := i.named(fault.From(fmt.Errorf("server %q: %w", i.spec.Name, err)))
 	if failure.Ran != fault.RanUnknown || failure.Code == fault.ServerError {
 		return failure
 	}
@@ -127,6 +136,12 @@ func (i *Instance) explain(err error) *fault.Error {
 		return failure.WithHint("check whether it took effect before repeating it; to wait longer, raise callTimeoutMs or pass --timeout")
 	}
 	return failure.WithHint("check whether it took effect before repeating it; `toolpost logs %s` may say why", i.spec.Name)
+}
+
+// named completes the commands in a hint from a layer that does not know the server's name.
+func (i *Instance) named(failure *fault.Error) *fault.Error {
+	name := i.spec.Name
+	return failure.WithHint("%s", strings.NewReplacer("login NAME", "login "+name, "logs NAME", "logs "+name).Replace(failure.Hint))
 }
 
 // RootsChanged tells a connected legacy server to ask for the roots again.
@@ -144,12 +159,13 @@ func (i *Instance) RootsChanged(ctx context.Context) {
 func (i *Instance) acquire(ctx context.Context, calling bool) (*connection, error) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	if i.retired {
-		return nil, fault.New(fault.Unavailable, "server %q: %w", i.spec.Name, ErrRetired)
-	}
 	i.status.InFlight++
 	i.called = i.called || calling
 	for {
+		if i.retired { // also after waiting for a probe, or this would start a server that nobody stops
+			i.releaseLocked()
+			return nil, fault.New(fault.Unavailable, "server %q: %w", i.spec.Name, ErrRetired)
+		}
 		if i.pending == nil && i.conn != nil && i.conn.alive() {
 			i.conn.users++
 			return i.conn, nil
@@ -175,9 +191,12 @@ func (i *Instance) acquire(ctx context.Context, calling bool) (*connection, erro
 func (i *Instance) release(c *connection) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	if c.users--; c.users == 0 && i.detached[c] {
-		delete(i.detached, c)
+	switch c.users--; {
+	case c.users > 0:
+	case c != i.conn:
 		c.Lost(transport.ErrGone)
+	case c.suspect.Swap(false) && i.pending == nil && !i.retired:
+		i.probeLocked(c)
 	}
 	i.releaseLocked()
 }
@@ -193,14 +212,19 @@ func (i *Instance) releaseLocked() {
 // for that. The next request starts the server again.
 func (i *Instance) Stop() {
 	i.mu.Lock()
-	c, attempt := i.conn, i.pending
+	attempt := i.pending
 	i.stopLocked()
 	i.mu.Unlock()
 	if attempt != nil {
 		<-attempt.done
 	}
-	if c != nil {
-		c.close()
+	i.mu.Lock()
+	all := slices.Collect(maps.Keys(i.unclosed))
+	i.mu.Unlock()
+	for _, c := range all {
+		if !c.alive() { // else a request has started it since
+			i.close(c)
+		}
 	}
 }
 

@@ -50,8 +50,10 @@ func (a *attempt) wait(ctx context.Context) error {
 
 // backoff returns the delay after the given number of failures, with full jitter.
 func backoff(initial, longest time.Duration, failures int) time.Duration {
-	const maxDoublings = 20
-	return rand.N(max(1, min(longest, initial<<min(failures, maxDoublings))))
+	if initial <= longest>>failures {
+		longest = initial << failures
+	}
+	return rand.N(max(1, longest))
 }
 
 func (i *Instance) enterLocked(state State) {
@@ -94,11 +96,15 @@ func (i *Instance) connectLocked() {
 // connect opens a connection and reads the catalogue. When only the second
 // fails, an earlier catalogue stands in, and is stale.
 func (i *Instance) connect(ctx context.Context, known *approach) (c *connection, stale bool, err error) {
-	c, err = i.open(ctx, known)
+	dialer, err := i.spec.Owner.Prepare(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+	c, err = i.open(ctx, dialer, known)
 	for try := 0; try < passingRetries && i.passing(err) && ctx.Err() == nil; try++ {
 		select {
 		case <-time.After(100 * time.Millisecond << try):
-			c, err = i.open(ctx, known)
+			c, err = i.open(ctx, dialer, known)
 		case <-ctx.Done():
 		}
 	}
@@ -111,12 +117,25 @@ func (i *Instance) connect(ctx context.Context, known *approach) (c *connection,
 			i.catalog.Store(i.spec.Owner.Cached())
 		}
 		if i.Catalog() == nil || !c.alive() || fault.Is(err, fault.SignInRequired) || errors.Is(err, transport.ErrGone) {
-			i.work.Go(c.close)
+			i.discard(c)
 			return nil, false, err
 		}
 	}
 	i.resubscribe(ctx, c)
 	return c, err != nil, nil
+}
+
+// discard closes a connection in the background, as a hung server takes seconds to stop.
+func (i *Instance) discard(c *connection) {
+	c.Lost(errStopped)
+	i.work.Go(func() { i.close(c) })
+}
+
+func (i *Instance) close(c *connection) {
+	c.close()
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	delete(i.unclosed, c)
 }
 
 // passing reports whether a remote server's failure may be over in a moment.
@@ -133,19 +152,22 @@ func (i *Instance) refresh(ctx context.Context, c *connection) error {
 		i.spec.Owner.Log(LogEvent, "cannot refresh the catalogue: "+err.Error())
 		return err
 	}
-	if old := i.Catalog(); old == nil || old.Digest != fresh.Digest {
-		i.catalog.Store(fresh)
-		i.spec.Owner.Discovered(fresh)
+	if old := i.Catalog(); old != nil && old.Digest == fresh.Digest {
+		fresh = old // with its compiled schemas
 	}
+	i.catalog.Store(fresh)
+	i.spec.Owner.Discovered(fresh)
 	return nil
 }
 
 // unavailable turns a failure to connect into the error that callers get. Whatever
 // happened to the handshake, their own request did not run.
 func (i *Instance) unavailable(ctx context.Context, err error, patience time.Duration) *fault.Error {
-	name, cause := i.spec.Name, fault.From(err)
+	name, cause := i.spec.Name, i.named(fault.From(err))
 	failure := fault.New(fault.Unavailable, "server %q is unavailable: %s", name, cause.Message)
-	failure.Hint = cause.Hint
+	if cause.Code != fault.ConnectionLost && (i.spec.Type != config.Stdio || !errors.Is(err, transport.ErrGone)) {
+		failure.Hint = cause.Hint // the others speak of a call in flight
+	}
 	switch {
 	case cause.Code == fault.SignInRequired:
 		return cause
@@ -173,7 +195,7 @@ func (i *Instance) settle(a *attempt, c *connection, stale bool) bool {
 	defer i.mu.Unlock()
 	if i.pending != a {
 		if c != nil {
-			i.work.Go(c.close)
+			i.discard(c)
 			a.err = fault.New(fault.Unavailable, "server %q was stopped while it was starting", i.spec.Name)
 		}
 		return false
@@ -185,7 +207,10 @@ func (i *Instance) settle(a *attempt, c *connection, stale bool) bool {
 		return true
 	}
 	a.conn, i.conn, i.known = c, c, &approach{c.kind, c.modern}
-	i.status.Stale, i.lastUse = stale, time.Now()
+	i.status.Stale = stale
+	if !i.called { // a reconnect is not a use, or a server that keeps dropping would never be idle
+		i.lastUse = time.Now()
+	}
 	i.enterLocked(Ready)
 	i.checkIdleLocked()
 	i.work.Go(func() { i.watch(c) })
@@ -211,7 +236,7 @@ func (i *Instance) failedLocked(reason *fault.Error) {
 		timer = time.AfterFunc(backoff(plan.Initial, plan.Max, i.failures-1), func() {
 			i.mu.Lock()
 			defer i.mu.Unlock()
-			if i.retry == timer && i.conn == nil && i.pending == nil {
+			if i.retry == timer && i.conn == nil && i.pending == nil && !i.retired {
 				i.connectLocked()
 			}
 		})
@@ -233,7 +258,7 @@ func (i *Instance) watch(c *connection) {
 	cause := context.Cause(c.ctx)
 	i.dropped(c, cause)
 	log(LogEvent, "disconnected: "+cause.Error())
-	c.close()
+	i.close(c)
 }
 
 // follow refreshes the catalogue after the server said that it changed.
@@ -245,7 +270,9 @@ func (i *Instance) follow(c *connection) {
 	defer cancel()
 	err := i.refresh(ctx, c)
 	i.mu.Lock()
-	i.status.Stale = err != nil
+	if i.conn == c && c.alive() {
+		i.status.Stale = err != nil
+	}
 	i.mu.Unlock()
 	select {
 	case <-time.After(refreshPause):
@@ -279,8 +306,6 @@ func (i *Instance) detachLocked() {
 	stopTimer(i.idle)
 	if c.users == 0 {
 		c.Lost(transport.ErrGone)
-	} else {
-		i.detached[c] = true
 	}
 }
 
@@ -295,13 +320,8 @@ func (i *Instance) park(c *connection, cause error) {
 	}
 }
 
-// probe checks on a server whose only call timed out, and drops it if it is hung.
-func (i *Instance) probe(c *connection) {
-	i.mu.Lock()
-	defer i.mu.Unlock()
-	if i.conn != c || i.pending != nil || c.users > 1 {
-		return
-	}
+// probeLocked checks on a server that let a call time out and has no other, and drops it if it is hung.
+func (i *Instance) probeLocked(c *connection) {
 	ctx, a := i.beginLocked()
 	i.work.Go(func() {
 		defer close(a.done)
@@ -356,10 +376,7 @@ func (i *Instance) stopLocked() {
 	if i.pending != nil {
 		i.pending.cancel(errStopped)
 	}
-	if i.conn != nil {
-		i.conn.Lost(errStopped)
-	}
-	for c := range i.detached {
+	for c := range i.unclosed {
 		c.Lost(errStopped)
 	}
 	i.conn, i.pending, i.retry, i.failures, i.called = nil, nil, nil, 0, false

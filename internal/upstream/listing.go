@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -20,15 +21,24 @@ type Sender func(ctx context.Context, r *Request) (rawjson.Value, error)
 
 // Page gets one page of a listing. A server that does not know the method has none of its items.
 func (send Sender) Page(ctx context.Context, listing protocol.Listing, cursor string, timeout time.Duration) (items []rawjson.Value, next string, err error) {
-	var params rawjson.Object
+	var from rawjson.Value
 	if cursor != "" {
-		params.Add("cursor", rawjson.String(cursor))
+		from = rawjson.String(cursor)
 	}
-	result, err := send(ctx, &Request{Method: listing.Method, Params: params.Value(), Timeout: timeout})
+	items, following, err := send.page(ctx, listing, from, timeout)
+	return items, rawjson.Text(following), err
+}
+
+// page takes and returns a cursor as JSON, which is nil for none.
+func (send Sender) page(ctx context.Context, listing protocol.Listing, cursor rawjson.Value, timeout time.Duration) (items []rawjson.Value, next rawjson.Value, err error) {
+	result, err := send(ctx, &Request{Method: listing.Method, Params: new(rawjson.Object).Add("cursor", cursor).Value(), Timeout: timeout})
 	if rpc, ok := errors.AsType[*jsonrpc.Error](err); ok && rpc.Code == jsonrpc.CodeMethodNotFound {
-		return nil, "", nil
+		return nil, nil, nil
 	}
-	return slices.Collect(rawjson.Elements(rawjson.Get(result, listing.Member))), rawjson.Text(rawjson.Get(result, "nextCursor")), err
+	if next = rawjson.Get(result, "nextCursor"); rawjson.IsNull(next) {
+		next = nil
+	}
+	return slices.Collect(rawjson.Elements(rawjson.Get(result, listing.Member))), next, err
 }
 
 // All gets every page of a listing.
@@ -36,8 +46,13 @@ func (send Sender) All(ctx context.Context, listing protocol.Listing, timeout ti
 	var all []rawjson.Value
 	size := 0
 	seen := map[string]bool{"": true}
-	for cursor := ""; ; {
-		items, next, err := send.Page(ctx, listing, cursor, timeout)
+	for cursor := rawjson.Value(nil); ; {
+		items, next, err := send.page(ctx, listing, cursor, timeout)
+		// An empty cursor is a valid one, but many servers mean the end by it, and then refuse it or start again.
+		_, refused := errors.AsType[*jsonrpc.Error](err)
+		if refused && string(cursor) == `""` || len(all) > 0 && len(items) > 0 && bytes.Equal(all[0], items[0]) {
+			return all, nil
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", listing.Method, err)
 		}
@@ -49,10 +64,10 @@ func (send Sender) All(ctx context.Context, listing protocol.Listing, timeout ti
 			return nil, fault.New(fault.Limit, "it lists more than the limit of %d %s", catalog.MaxTools, listing.Member)
 		case size > jsonrpc.MaxMessage:
 			return nil, fault.New(fault.Limit, "its list of %s is past the limit of %d MiB", listing.Member, jsonrpc.MaxMessage>>20)
-		case seen[next]: // the end, or a server that would page for ever
+		case seen[string(next)]: // the end, or a server that would page for ever
 			return all, nil
 		}
-		seen[next], cursor = true, next
+		seen[string(next)], cursor = true, next
 	}
 }
 

@@ -133,7 +133,7 @@ func (c *connection) request(ctx context.Context, r *Request) (rawjson.Value, er
 		}
 		responses, err := c.gatherInput(ctx, r.Caller, rawjson.Get(result, "inputRequests"))
 		if err != nil {
-			return nil, err
+			return nil, fault.From(err).WithRan(fault.RanUnknown)
 		}
 		round.Params = rawjson.Set(r.Params, "inputResponses", responses)
 		round.Params = rawjson.Set(round.Params, "requestState", rawjson.Get(result, "requestState"))

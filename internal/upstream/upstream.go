@@ -47,7 +47,7 @@ type Owner interface {
 	Cached() *catalog.Catalog
 	// Redact masks credentials in JSON that is about to be kept.
 	Redact(raw []byte) []byte
-	// Discovered takes each catalogue that the server gives.
+	// Discovered takes each catalogue that the server gives. An unchanged one is the same pointer again.
 	Discovered(c *catalog.Catalog)
 	// Failed takes the reason for each failed attempt to connect.
 	Failed(reason *fault.Error)
