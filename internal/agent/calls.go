@@ -31,7 +31,7 @@ func (r *run) runCalls(ctx context.Context, calls []convo.ToolCall, shown []mode
 	var question *convo.ToolCall
 	for _, call := range calls {
 		request, err := prepare(call, shown)
-		if err == nil && call.Name == askUser {
+		if err == nil && call.Name == convo.AskUser {
 			if question == nil {
 				question = &call
 				continue

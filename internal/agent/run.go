@@ -85,7 +85,7 @@ func (r *run) begin(ctx context.Context) (err error) {
 	}
 	message := convo.Message{Role: convo.User, Text: r.input.Text, Extra: convo.Extra{Images: r.input.Images}}
 	if asked := unansweredQuestion(r.window); asked != nil {
-		message.CallID, message.Tool = asked.CallID, askUser
+		message.CallID, message.Tool = asked.CallID, convo.AskUser
 	}
 	if err := r.record(message); err != nil {
 		return err

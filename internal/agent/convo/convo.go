@@ -72,6 +72,9 @@ type Image struct {
 	Data     string `json:"data"` // base64
 }
 
+// AskUser is the tool with which the model puts a question to the user.
+const AskUser = "ask_user"
+
 // ToolCall is the model's request to run a tool.
 type ToolCall struct {
 	ID        string        `json:"id"`
@@ -92,6 +95,7 @@ const (
 	Waiting   State = "waiting"   // running, with a Question open
 	Suspended State = "suspended" // the model asked the user; the next input answers
 	Finished  State = "finished"
+	Unknown   State = "unknown" // the agent could not be reached
 )
 
 // Outcome says how a finished run went.
