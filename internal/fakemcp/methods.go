@@ -33,7 +33,7 @@ func (r *request) answer() (rawjson.Value, *jsonrpc.Error) {
 		switch s.unknown {
 		case "silence":
 			r.session.hung.Store(true)
-			<-r.ctx.Done()
+			r.wait()
 		case "exit":
 			r.session.end(errCut)
 		}
@@ -72,7 +72,7 @@ func (r *request) dispatch() (rawjson.Value, *jsonrpc.Error) {
 		return jsonf(`{"completion":{"values":[%s]}}`, rawjson.Text(r.param("argument", "value"))+"-completed"), nil
 	case protocol.Listen:
 		r.notifyListener(protocol.ListenAcknowledged, object("notifications", r.param("notifications")))
-		<-r.ctx.Done()
+		r.wait()
 	case protocol.Subscribe:
 		r.session.watched.Store(uri, true)
 	case protocol.Unsubscribe:
@@ -86,7 +86,9 @@ func (r *request) dispatch() (rawjson.Value, *jsonrpc.Error) {
 
 func (r *request) handshake() rawjson.Value {
 	s := r.session.server
-	r.pause(s.startDelay)
+	if s.startDelay > 0 {
+		r.pause(s.startDelay)
+	}
 	result := new(rawjson.Object).Add("capabilities", rawjson.Value(capabilities))
 	if s.instructions != "" {
 		result.Add("instructions", rawjson.String(s.instructions))
@@ -148,8 +150,15 @@ func (r *request) pause(d time.Duration) bool {
 	case <-time.After(d):
 		return true
 	case <-r.ctx.Done():
+		r.abandoned.Store(true)
 		return false
 	}
+}
+
+// wait holds the request until it is cancelled, and leaves it unanswered.
+func (r *request) wait() {
+	<-r.ctx.Done()
+	r.abandoned.Store(true)
 }
 
 func elements(array string) []rawjson.Value {

@@ -28,6 +28,7 @@ type session struct {
 	hung      atomic.Bool
 	running   sync.Map // a request's id → *request
 	watched   sync.Map // the URIs that a legacy client follows; "" stands for the list of tools
+	answering sync.WaitGroup
 	questions jsonrpc.Calls[struct{}]
 }
 
@@ -41,6 +42,8 @@ type request struct {
 	modern  bool
 	tool    string
 	args    rawjson.Value
+
+	abandoned atomic.Bool
 }
 
 // open begins a session, which the caller must end. unasked may be nil.
@@ -90,7 +93,7 @@ func (c *session) receive(m *jsonrpc.Message, send sink) *request {
 // accept is receive for a stream, whose reader must not wait.
 func (c *session) accept(m *jsonrpc.Message) {
 	if r := c.receive(m, *c.unasked.Load()); r != nil {
-		go r.run()
+		c.answering.Go(r.run)
 	}
 }
 
@@ -106,13 +109,13 @@ func (r *request) run() {
 		return
 	}
 	result, err := r.answer()
-	if r.ctx.Err() == nil {
+	if !r.abandoned.Load() && !errors.Is(context.Cause(r.session.ctx), errCut) {
 		r.send(&jsonrpc.Message{ID: r.ID, Result: result, Error: err})
 	}
 }
 
 func (r *request) abandon() {
-	if r.tool != "" && r.ctx.Err() == nil {
+	if r.abandoned.Store(true); r.tool != "" && r.ctx.Err() == nil {
 		r.session.server.record("cancel "+r.tool, r.args)
 	}
 	r.cancel()

@@ -15,7 +15,7 @@ import (
 const junk = "Fake server v1 is ready!\n\n{\"level\":\"info\",\"id\":1,\"msg\":\"listening\"}\n[1, 2, 3]\n"
 
 // Serve speaks one message a line, until in ends or the server cuts the
-// connection, which is an error.
+// connection, which is an error. Requests that wait for nothing are still answered.
 func (s *Server) Serve(in io.Reader, out io.Writer) error {
 	var writing sync.Mutex
 	c := s.open(func(m *jsonrpc.Message) {
@@ -42,6 +42,7 @@ func (s *Server) Serve(in io.Reader, out io.Writer) error {
 	if cause := context.Cause(c.ctx); errors.Is(cause, errCut) {
 		return cause
 	}
+	c.answering.Wait()
 	return nil
 }
 

@@ -89,7 +89,7 @@ func (r *request) call() (rawjson.Value, *jsonrpc.Error) {
 		r.session.end(errCut)
 	case "hang":
 		r.session.hung.Store(true)
-		<-r.ctx.Done()
+		r.wait()
 	case "pid":
 		return text(strconv.Itoa(os.Getpid()))
 	case "cwd":
@@ -194,6 +194,7 @@ func (r *request) ask(method string, params rawjson.Value) (rawjson.Value, *json
 		}
 		return text(string(reply.Result))
 	case <-r.ctx.Done():
+		r.abandoned.Store(true)
 		return nil, nil
 	}
 }
