@@ -242,3 +242,11 @@ func TestNoiseOnBothOutputsCostsNothing(t *testing.T) {
 		t.Errorf("the log took %d bytes", size)
 	}
 }
+
+func TestLinePastTheLimitFailsOnlyItsCall(t *testing.T) {
+	r := child(t)
+	_, err := r.try("blob", fmt.Sprintf(`{"bytes":%d}`, jsonrpc.MaxMessage))
+	expectFault(t, err, fault.Limit, fault.RanYes, "128 MiB")
+	r.call("echo", "{}")
+	expect(t, "connections", r.dials.Load(), 1)
+}
