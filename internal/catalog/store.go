@@ -97,10 +97,10 @@ func (s *Store) SaveFailure(keys []string, failure *fault.Error) {
 // Failure returns why the last discovery failed, or nil.
 func (s *Store) Failure(keys []string) *fault.Error {
 	var failure fault.Error
-	if len(keys) == 0 || rawjson.Decode(rawjson.Get(read(s.path(keys[0], "failure")), "failure"), &failure) != nil {
-		return nil
+	if len(keys) > 0 && rawjson.Decode(rawjson.Get(read(s.path(keys[0], "failure")), "failure"), &failure) == nil {
+		return &failure
 	}
-	return &failure
+	return nil
 }
 
 // SaveItems stores a listing that is not part of the catalogue, such as resources.

@@ -57,7 +57,7 @@ func TestOfficialClientUnderstandsIt(t *testing.T) {
 		} {
 			ctx := t.Context()
 			client := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil)
-			client.AddRoots(&mcp.Root{URI: "file:///work"})
+			client.AddRoots(&mcp.Root{URI: "file:///work"}) //nolint:staticcheck // deprecated, yet servers ask
 			session := must(client.Connect(ctx, transport, nil))
 			tools := 0
 			for tool, err := range session.Tools(ctx, nil) {

@@ -154,5 +154,5 @@ func (c *connection) notify(ctx context.Context, method string, params rawjson.V
 
 // gone is the error for a request that was never sent because the connection had ended.
 func gone(reason error) *fault.Error {
-	return fault.New(fault.Unavailable, "%w: %v", transport.ErrGone, reason) //nolint:errorlint // the reason's code must not become this error's
+	return fault.New(fault.Unavailable, "%w: %s", transport.ErrGone, reason.Error()) // the reason's code must not become this error's
 }
