@@ -1,0 +1,49 @@
+package engine
+
+import (
+	"sync"
+	"time"
+
+	"github.com/toolpost/toolpost/internal/result"
+)
+
+// ownerPatience is how long a persistent session's state is kept once nothing uses it.
+const ownerPatience = 30 * time.Minute
+
+// owner is the state that sessions of one name share.
+type owner struct {
+	name    string
+	results *result.Store
+	// consents holds the tools approved "for this session", by consentKey.
+	consents sync.Map
+	// webClients holds a *web.Client, with its recent pages, for each of the settings used.
+	webClients sync.Map
+
+	// Guarded by the engine's lock.
+	sessions   int
+	persistent bool
+	lastUse    time.Time
+}
+
+func (e *Engine) joinOwnerLocked(name string, persistent bool) *owner {
+	o := e.owners[name]
+	if o == nil {
+		o = &owner{name: name, results: result.NewStore(e.options.Dirs)}
+		e.owners[name] = o
+	}
+	o.sessions++
+	o.persistent = o.persistent || persistent
+	return o
+}
+
+func (e *Engine) leaveOwnerLocked(o *owner) {
+	o.lastUse = time.Now()
+	if o.sessions--; o.sessions == 0 && !o.persistent {
+		e.dropOwnerLocked(o)
+	}
+}
+
+func (e *Engine) dropOwnerLocked(o *owner) {
+	delete(e.owners, o.name)
+	_ = o.results.Close() // the store prunes whatever is left over
+}

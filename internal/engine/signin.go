@@ -1,0 +1,50 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/toolpost/toolpost/internal/auth"
+	"github.com/toolpost/toolpost/internal/config"
+	"github.com/toolpost/toolpost/internal/fault"
+)
+
+// AuthTarget returns a remote server as package auth knows it. A disabled one has a target too.
+func (s *Session) AuthTarget(ctx context.Context, server string) (auth.Target, error) {
+	set := s.settings.Load()
+	m, err := set.named(server)
+	if err != nil {
+		return auth.Target{}, err
+	}
+	if m.server.Type == config.Stdio {
+		return auth.Target{}, fault.New(fault.Usage, "server %q is a local command, which has no sign-in", server).
+			WithHint("give it a key in its env, such as ${secret:NAME}")
+	}
+	d := &definition{set.config, m.server}
+	endpoint, err := s.engine.resolve(ctx, d)
+	if err != nil {
+		return auth.Target{}, s.engine.masked(err)
+	}
+	return s.engine.target(d, endpoint)
+}
+
+// SignIn begins a login, unless a fresh handshake shows that none is needed: then it
+// returns nil. A failure to connect that a login would not mend starts none.
+func (s *Session) SignIn(ctx context.Context, server string, options auth.LoginOptions, force bool) (*auth.Login, error) {
+	target, err := s.AuthTarget(ctx, server)
+	if err != nil {
+		return nil, err
+	}
+	if !force && !s.engine.Auth.WantsLogin(target) {
+		checks, err := s.Probe(ctx, server)
+		switch {
+		case err != nil:
+			return nil, err
+		case checks[0].Error == nil:
+			return nil, nil
+		case checks[0].Error.Code != fault.SignInRequired:
+			return nil, checks[0].Error
+		}
+	}
+	login, err := s.engine.Auth.StartLogin(ctx, target, options)
+	return login, s.engine.Masked(err)
+}
