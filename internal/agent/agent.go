@@ -5,7 +5,7 @@
 // between the model and the tools. Everything is stored before it is acted on,
 // and a run is never resumed, so a crash loses no input and repeats no call.
 //
-// Whether a call is allowed is the engine's business, behind [Toolbox].
+// Whether a call is allowed is the engine's business, behind [Toolbox] (session.go).
 package agent
 
 import (

@@ -140,7 +140,9 @@ func eventSize(e convo.Event) int {
 		size += len(e.Call.Arguments)
 	}
 	if e.Question != nil {
-		size += len(e.Question.Arguments) + len(e.Question.Params)
+		if size += len(e.Question.Params); e.Question.Approval != nil {
+			size += len(e.Question.Approval.Arguments)
+		}
 	}
 	return size
 }

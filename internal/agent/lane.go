@@ -62,7 +62,9 @@ func (l *lane) submit(ctx context.Context, caller Caller, input convo.Input) (co
 	}
 	receipt := convo.Receipt{SubmissionID: id, SessionID: l.id, ExecutionID: l.id, Cursor: l.agent.events.cursor()}
 	l.callers[id] = caller
-	l.announce(id)
+	if e, err := l.execution(id); err == nil {
+		l.emit(convo.Event{Type: convo.EventState, SubmissionID: id, Execution: &e, Text: input.Text})
+	}
 	if l.run == nil {
 		l.startNext(caller)
 	}

@@ -70,7 +70,7 @@ func (a *Agent) Answer(_ context.Context, caller Caller, answer convo.Answer) er
 		return fault.New(fault.NotFound, "question %q is not open", answer.QuestionID).WithHint("it was answered, or its call has ended")
 	}
 	open := questions[at]
-	if err := checkAnswer(open.Kind, answer); err != nil {
+	if err := checkAnswer(open.Question, answer); err != nil {
 		return err
 	}
 	l.run.closeQuestion(open)
@@ -78,13 +78,16 @@ func (a *Agent) Answer(_ context.Context, caller Caller, answer convo.Answer) er
 	return nil
 }
 
-func checkAnswer(kind convo.QuestionKind, answer convo.Answer) error {
+func checkAnswer(question convo.Question, answer convo.Answer) error {
 	actions := []convo.Action{convo.Accept, convo.Decline, convo.Dismiss}
-	if kind == convo.Approval {
-		actions = append(actions, convo.Session, convo.Always)
+	if question.Approval != nil {
+		actions = []convo.Action{convo.Dismiss}
+		for _, choice := range question.Approval.Choices {
+			actions = append(actions, convo.Action(choice))
+		}
 	}
 	if !slices.Contains(actions, answer.Action) {
-		return fault.New(fault.Usage, "%q does not answer a question of kind %s", answer.Action, kind).WithHint("use one of %v", actions)
+		return fault.New(fault.Usage, "%q does not answer a question of kind %s", answer.Action, question.Kind).WithHint("use one of %v", actions)
 	}
 	if !rawjson.IsNull(answer.Content) && answer.Content.Kind() != '{' {
 		return fault.New(fault.Usage, "the content of an answer is not an object").WithHint("give the form's values by name")

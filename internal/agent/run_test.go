@@ -12,6 +12,7 @@ import (
 	"github.com/toolpost/toolpost/internal/agent/convo"
 	"github.com/toolpost/toolpost/internal/agent/model"
 	"github.com/toolpost/toolpost/internal/agent/modeltest"
+	"github.com/toolpost/toolpost/internal/approval"
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/rawjson"
 )
@@ -277,7 +278,7 @@ func TestAskUserSuspendsUntilTheNextInputAndKeepsTheTools(t *testing.T) {
 func TestInputNeverAnswersAnApproval(t *testing.T) {
 	f := newFixture(t, "openai", modeltest.InOrder(modeltest.Calling("s__echo", `{}`)))
 	f.handle = func(ctx context.Context, call Call) (Result, error) {
-		answer, err := call.Ask(ctx, convo.Question{Kind: convo.Approval, Tool: call.Name})
+		answer, err := call.Ask(ctx, convo.Question{Kind: convo.Approval, Approval: &approval.Prompt{Tool: call.Name, Choices: []approval.Choice{approval.Once, approval.No}}})
 		return Result{Text: string(answer.Action)}, err
 	}
 	first := f.submit(convo.Input{Text: "go", Interactive: true})
@@ -286,12 +287,12 @@ func TestInputNeverAnswersAnApproval(t *testing.T) {
 	equal(t, "the first run", f.awaitFor(first, 1).Execution.State, convo.Waiting)
 	equal(t, "the second input", f.awaitFor(yes, 1).Execution.State, convo.Queued)
 
-	answer := convo.Answer{SessionID: first.SessionID, QuestionID: question.ID, Action: "sure"}
-	equal(t, "an unknown action is refused", fault.Is(f.Answer(t.Context(), f.caller, answer), fault.Usage), true)
-	answer.Action = convo.Decline
+	answer := convo.Answer{SessionID: first.SessionID, QuestionID: question.ID, Action: "always"}
+	equal(t, "a choice that was not offered is refused", fault.Is(f.Answer(t.Context(), f.caller, answer), fault.Usage), true)
+	answer.Action = "no"
 	equal(t, "answering", f.Answer(t.Context(), f.caller, answer), nil)
 	equal(t, "a second answer is refused", fault.Is(f.Answer(t.Context(), f.caller, answer), fault.NotFound), true)
-	equal(t, "result", f.await(first).Messages[2].Text, "decline")
+	equal(t, "result", f.await(first).Messages[2].Text, "no")
 	ended(t, f.await(yes), convo.Success, convo.EndTurn)
 }
 

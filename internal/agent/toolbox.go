@@ -91,7 +91,7 @@ func (l *lane) toolbox(ctx context.Context, caller Caller) (Toolbox, error) {
 }
 
 // openTools opens the tools for caller. Those of a caller with another
-// environment are closed first if replace is set, and else are returned.
+// environment are closed if replace is set, and else are returned.
 func (l *lane) openTools(ctx context.Context, caller Caller, replace bool) (Toolbox, error) {
 	t := &l.tools
 	t.mu.Lock()
@@ -102,7 +102,6 @@ func (l *lane) openTools(ctx context.Context, caller Caller, replace bool) (Tool
 	if t.box != nil && (!replace || t.caller.equal(caller)) {
 		return t.box, nil
 	}
-	t.closeLocked()
 	changes := make(chan struct{}, 1)
 	box, err := l.agent.open(ctx, caller, l.id, func() {
 		select {
@@ -113,6 +112,7 @@ func (l *lane) openTools(ctx context.Context, caller Caller, replace bool) (Tool
 	if err != nil {
 		return nil, err
 	}
+	t.closeLocked() // only now, so that the conversation's handles and approvals pass to the new one
 	watchCtx, cancel := context.WithCancel(l.agent.ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() { l.watch(watchCtx, box, changes) })

@@ -145,6 +145,21 @@ func (e Execution) Settled() bool { return e.State == Finished || e.State == Sus
 // OK reports whether the run succeeded or is suspended on a question to the user.
 func (e Execution) OK() bool { return e.Outcome == Success || e.State == Suspended }
 
+// Err says why a finished run did not succeed, or is nil.
+func (e Execution) Err() error {
+	switch {
+	case e.Error != nil:
+		return e.Error
+	case e.Outcome != Interrupted:
+		return nil
+	case e.StopReason == Crashed || e.StopReason == Shutdown:
+		return fault.New(fault.ConnectionLost, "the run was interrupted because toolpost stopped").
+			WithHint("no tool call is repeated; send another message to go on")
+	default:
+		return fault.New(fault.Cancelled, "the run was cancelled").WithHint("send the message again")
+	}
+}
+
 // Asked is a question that the model put to the user.
 type Asked struct {
 	CallID string `json:"call_id"`

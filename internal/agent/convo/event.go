@@ -1,6 +1,9 @@
 package convo
 
-import "github.com/toolpost/toolpost/internal/rawjson"
+import (
+	"github.com/toolpost/toolpost/internal/approval"
+	"github.com/toolpost/toolpost/internal/rawjson"
+)
 
 // EventType says which fields of an Event are set.
 type EventType string
@@ -15,7 +18,7 @@ const (
 	EventQuestionClosed EventType = "question_closed" // Question: answered or withdrawn
 	EventTools          EventType = "tools"           // Added and Removed
 	EventServers        EventType = "servers"         // the servers' status may have changed
-	EventState          EventType = "state"           // Execution
+	EventState          EventType = "state"           // Execution; with the input's Text when it is queued
 	EventNotice         EventType = "notice"          // Text: a line for the user
 )
 
@@ -52,24 +55,18 @@ type Question struct {
 	Kind   QuestionKind `json:"kind"`
 	CallID string       `json:"call_id,omitzero"`
 	Server string       `json:"server,omitzero"`
-	// Tool and Arguments are what an approval is for, which under call_tool or
-	// run_code is not the model's own call.
-	Tool      string        `json:"tool,omitzero"`
-	Arguments rawjson.Value `json:"arguments,omitzero"`
-	Reason    string        `json:"reason,omitzero"`
+	// Approval is the call in question, which under call_tool or run_code is not the model's own.
+	Approval *approval.Prompt `json:"approval,omitzero"`
 	// Params holds those of elicitation/create, as the server sent them.
 	Params rawjson.Value `json:"params,omitzero"`
 }
 
-// Action is a person's choice.
+// Action is a person's choice. For an approval it is one of the prompt's choices, or Dismiss.
 type Action string
 
-// The choices. Accept allows a call once, sends a form, or says that signing in
-// is done. Session and Always are for approvals only.
+// The choices. Accept sends a form, or says that signing in is done.
 const (
 	Accept  Action = "accept"
-	Session Action = "session"
-	Always  Action = "always"
 	Decline Action = "decline"
 	Dismiss Action = "cancel"
 )

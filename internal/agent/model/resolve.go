@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -38,44 +39,38 @@ type Target struct {
 func (t Target) String() string { return t.Provider + "/" + t.Name }
 
 // Resolve finds the model called name, which is provider/model. The provider may
-// be left out when there is only one. expand evaluates the settings' expressions.
-func Resolve(name string, configured map[string]config.Provider, env environ.Env, expand func(string) (string, error)) (Target, error) {
+// be left out when there is only one.
+func Resolve(ctx context.Context, name string, cfg *config.Config, secrets config.Secrets) (Target, error) {
 	if name == "" {
 		return Target{}, fault.New(fault.Config, "no model is chosen").
 			WithHint(`pass --model PROVIDER/MODEL, or set "model" in the config`)
 	}
 	providerName, modelName, qualified := strings.Cut(name, "/")
-	if usable := usableProviders(configured, env); !qualified && len(usable) == 1 {
+	if usable := usableProviders(cfg.Providers, cfg.Source.Env); !qualified && len(usable) == 1 {
 		providerName, modelName = usable[0], name
 	}
 	if modelName == "" {
 		return Target{}, fault.New(fault.Config, "model %q does not name both a provider and a model", name).
 			WithHint("write it as PROVIDER/MODEL, where PROVIDER is anthropic, openai or a name under \"providers\"")
 	}
-	provider := configured[providerName]
+	key, err := cfg.ProviderKey(ctx, providerName, secrets)
+	if err != nil {
+		return Target{}, err
+	}
+	provider := cfg.Providers[providerName]
 	at := slices.IndexFunc(vendors[:], func(v vendor) bool { return strings.EqualFold(v.api, cmp.Or(provider.API, providerName)) })
 	if at < 0 {
-		return Target{}, fault.New(fault.Config, "there is no provider %q with an api of anthropic or openai", providerName).
-			WithHint(`add it to "providers" in the config, such as {%q: {"api": "openai", "baseUrl": "http://localhost:11434/v1"}}`, providerName)
+		return Target{}, fault.New(fault.Config, "provider %q has no api", providerName).WithHint(`set its "api" to "anthropic" or "openai"`)
 	}
-	return vendors[at].complete(Target{Provider: providerName, Name: modelName}, provider, env, expand)
-}
-
-func (v vendor) complete(t Target, provider config.Provider, env environ.Env, expand func(string) (string, error)) (_ Target, err error) {
-	t.API, t.Window = v.api, cmp.Or(provider.ContextTokens, v.window)
-	if t.BaseURL, err = expand(provider.BaseURL); err != nil {
-		return t, err
+	v := vendors[at]
+	baseURL, err := cfg.Expand(ctx, provider.BaseURL, secrets)
+	if err == nil && provider.BaseURL != "" && baseURL == "" { // the key was not meant for the vendor
+		err = fault.New(fault.Config, "the baseUrl of provider %q is empty", providerName).WithHint("check the variables that it uses")
 	}
-	if t.APIKey, err = expand(provider.APIKey); err != nil || provider.BaseURL != "" {
-		return t, err // the vendor's key never goes to an address from the config unasked
-	}
-	t.BaseURL = cmp.Or(env.Get(v.urlVariable), v.baseURL)
-	t.APIKey = cmp.Or(t.APIKey, strings.TrimSpace(env.Get(v.keyVariable)))
-	if t.APIKey == "" && t.BaseURL == v.baseURL {
-		return t, fault.New(fault.Config, "provider %q has no API key", t.Provider).
-			WithHint("set %s, or the provider's apiKey in the config", v.keyVariable)
-	}
-	return t, nil
+	return Target{
+		Provider: providerName, Name: modelName, API: v.api, APIKey: strings.TrimSpace(key),
+		BaseURL: cmp.Or(baseURL, cfg.Source.Env.Get(v.urlVariable), v.baseURL), Window: cmp.Or(provider.ContextTokens, v.window),
+	}, err
 }
 
 func usableProviders(configured map[string]config.Provider, env environ.Env) []string {

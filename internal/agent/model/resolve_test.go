@@ -11,22 +11,26 @@ import (
 )
 
 func TestResolve(t *testing.T) {
-	local := map[string]config.Provider{"local": {API: "openai", BaseURL: "http://localhost:11434/v1"}}
+	local := `"local": {"api": "openai", "baseUrl": "http://localhost:11434/v1"}`
 	for _, test := range []struct {
-		why, name  string
-		configured map[string]config.Provider
-		env        environ.Env
-		want       string // "" for a config error
+		why, name string
+		providers string
+		env       environ.Env
+		want      string // "" for a config error
 	}{
-		{"a key is enough", "anthropic/m", nil, environ.Env{"ANTHROPIC_API_KEY": "k"}, "anthropic/m https://api.anthropic.com k"},
-		{"the only provider is implied", "m", nil, environ.Env{"OPENAI_API_KEY": "k"}, "openai/m https://api.openai.com/v1 k"},
+		{"a key is enough", "anthropic/m", "", environ.Env{"ANTHROPIC_API_KEY": "k"}, "anthropic/m https://api.anthropic.com k"},
+		{"the only provider is implied", "m", "", environ.Env{"OPENAI_API_KEY": "k"}, "openai/m https://api.openai.com/v1 k"},
 		{"the vendor's key stays away from other addresses", "local/org/m", local, environ.Env{"OPENAI_API_KEY": "k"}, "local/org/m http://localhost:11434/v1 "},
 		{"two providers", "m", local, environ.Env{"OPENAI_API_KEY": "k"}, ""},
-		{"no key", "openai/m", nil, nil, ""},
+		{"no key", "openai/m", "", nil, ""},
 		{"unknown provider", "other/m", local, nil, ""},
 		{"no model", "", local, nil, ""},
 	} {
-		target, err := Resolve(test.name, test.configured, test.env, func(text string) (string, error) { return text, nil })
+		cfg, err := config.Load(config.Source{Env: test.env, Dir: t.TempDir(), Data: []byte(`{"providers": {` + test.providers + `}}`)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		target, err := Resolve(t.Context(), test.name, cfg, nil)
 		got := fmt.Sprint(target, " ", target.BaseURL, " ", target.APIKey)
 		if test.want == "" && !fault.Is(err, fault.Config) || test.want != "" && (err != nil || got != test.want) {
 			t.Errorf("%s: got %q, %v; want %q", test.why, got, err, test.want)
