@@ -46,10 +46,16 @@ func (e *Engine) Stop(sel Selector) int {
 
 // Restart stops the selected instances. Those that were in use start again in the
 // background; the others take up the catalogue that is cached now.
-func (e *Engine) Restart(sel Selector) {
+func (e *Engine) Restart(sel Selector) { e.RestartOthers(sel, nil) }
+
+// RestartOthers is [Engine.Restart] for all but the instances that a session holds.
+func (e *Engine) RestartOthers(sel Selector, except *Session) {
 	e.followConfigs()
 	var stopping sync.WaitGroup
 	for _, sl := range e.selected(sel) {
+		if slices.Contains(sl.sessions(), except) {
+			continue
+		}
 		stopping.Go(func() {
 			used := sl.used()
 			if sl.instance.Stop(); used {

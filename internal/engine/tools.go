@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/toolpost/toolpost/internal/config"
 	"github.com/toolpost/toolpost/internal/fault"
@@ -10,6 +11,7 @@ import (
 	"github.com/toolpost/toolpost/internal/protocol"
 	"github.com/toolpost/toolpost/internal/rawjson"
 	"github.com/toolpost/toolpost/internal/schema"
+	"github.com/toolpost/toolpost/internal/upstream"
 )
 
 // Tool describes a tool to a person or a program.
@@ -114,6 +116,9 @@ func (set *settings) selected(name string) ([]*member, error) {
 	return []*member{m}, err
 }
 
+// ErrStarting is wrapped by the error for a server that has neither listed its tools yet nor failed to.
+var ErrStarting = errors.New("is still starting")
+
 // lacksCatalog says why nothing is known of a server that the session may use, or returns nil.
 func (s *Session) lacksCatalog(m *member) error {
 	sl, err := s.slot(m)
@@ -123,10 +128,10 @@ func (s *Session) lacksCatalog(m *member) error {
 	case sl.catalog() != nil || !s.reaches(m):
 		return nil
 	}
-	if failure := sl.failure(); failure != nil {
+	if failure := sl.failure(); failure != nil && sl.instance.Status().State != upstream.Connecting {
 		return failure
 	}
-	return fault.New(fault.Unavailable, "server %q is still starting", sl.name).WithHint("try again, or see `toolpost logs %s`", sl.name)
+	return fault.New(fault.Unavailable, "server %q %w", sl.name, ErrStarting).WithHint("try again, or see `toolpost logs %s`", sl.name)
 }
 
 // Tool describes one tool by any of its names. It starts a server only if that has no catalogue.

@@ -59,7 +59,7 @@ func (c *stdioConn) run(writeFailed <-chan error) {
 	readAll := make(chan struct{})
 	go func() {
 		defer close(readAll)
-		c.read()
+		readLines(c.process.Stdout, c.to)
 	}()
 	cause := errors.New("the process closed its stdout")
 	select {
@@ -79,16 +79,6 @@ func (c *stdioConn) run(writeFailed <-chan error) {
 	}
 	c.process.Stop()
 	<-c.writer.Done()
-}
-
-func (c *stdioConn) read() {
-	for lines := jsonrpc.NewReader(c.process.Stdout); ; {
-		messages, line, err := lines.Next()
-		if err != nil {
-			return
-		}
-		deliver(c.to, messages, line)
-	}
 }
 
 // deliver hands over the messages of one line or frame, or notes that it has none.

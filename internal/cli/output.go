@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/term"
+
+	"github.com/toolpost/toolpost/internal/fault"
+	"github.com/toolpost/toolpost/internal/inert"
+	"github.com/toolpost/toolpost/internal/rawjson"
+)
+
+// Printf prints a line of data that is meant to be read. It is made inert, as it may hold a server's words.
+func (a *App) Printf(format string, args ...any) {
+	_, _ = fmt.Fprintln(a.Out, inert.Text(fmt.Sprintf(format, args...)))
+}
+
+// Notef prints an inert line that is not data.
+func (a *App) Notef(format string, args ...any) {
+	_, _ = fmt.Fprintln(a.Err, inert.Text(fmt.Sprintf(format, args...)))
+}
+
+// PrintJSON prints one of toolpost's own values.
+func (a *App) PrintJSON(value any) error { return a.printRaw(rawjson.Encode(value)) }
+
+// printRaw prints JSON: indented on a terminal, and otherwise byte for byte.
+func (a *App) printRaw(raw rawjson.Value) error {
+	if IsTerminal(a.Out) {
+		raw = raw.Clone()
+		_ = raw.Indent(jsontext.WithIndent("  ")) // what cannot be indented is printed as it is
+	}
+	return printText(a.Out, string(raw))
+}
+
+// printText ends text with a line end. A pipe gets every byte; a terminal gets it inert.
+func printText(to io.Writer, text string) error {
+	if IsTerminal(to) {
+		text = inert.Text(text)
+	}
+	if !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	_, err := io.WriteString(to, text)
+	return err
+}
+
+// Table prints rows in columns, each cell inert and on one line.
+func (a *App) Table(rows [][]string) {
+	var text strings.Builder
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = inert.Line(cell)
+		}
+		_, _ = fmt.Fprintln(columns, strings.Join(cells, "\t"))
+	}
+	_ = columns.Flush()
+	for line := range strings.Lines(text.String()) {
+		_, _ = fmt.Fprintln(a.Out, strings.TrimRight(line, " \n"))
+	}
+}
+
+// Width is how many columns a line of output may take.
+func (a *App) Width() int {
+	if file, ok := a.Out.(*os.File); ok && IsTerminal(file) {
+		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+			return width
+		}
+	}
+	return 160
+}
+
+// report shows a failure of toolpost's own.
+func (a *App) report(failure *fault.Error) {
+	if a.JSON {
+		_ = a.printRaw(new(rawjson.Object).Add("error", rawjson.Encode(failure)).Value())
+		return
+	}
+	a.Notef("toolpost: %s", failure.Message)
+	if failure.Hint != "" {
+		a.Notef("hint: %s", failure.Hint)
+	}
+}
+
+// Count returns a number with its noun, such as "1 tool" and "2 tools".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}

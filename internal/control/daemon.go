@@ -1,0 +1,64 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/toolpost/toolpost/internal/daemon"
+	"github.com/toolpost/toolpost/internal/home"
+)
+
+const (
+	quit  Op[None, None] = "daemon.stop"
+	drain Op[None, None] = "daemon.drain"
+)
+
+// RunDaemon makes the server this build's daemon, until it is stopped or idle, and then closes it.
+func RunDaemon(ctx context.Context, s *Server) error {
+	dirs := s.Engine.Dirs()
+	d, err := daemon.Claim(ctx, dirs)
+	if err != nil {
+		s.Close()
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	s.Socket = daemon.Own(dirs)
+	quit.Handle(s, func(context.Context, *Request, None) (None, error) {
+		stop()
+		<-s.closed
+		return None{}, nil
+	})
+	drain.Handle(s, func(context.Context, *Request, None) (None, error) {
+		d.Drain()
+		return None{}, nil
+	})
+	go askEach(ctx, slices.DeleteFunc(daemons(dirs), func(other daemon.Socket) bool { return other == s.Socket }), drain, None{})
+
+	d.Serve(ctx, s, s.Busy)
+	s.Close()
+	d.Close()
+	return nil
+}
+
+func daemons(dirs home.Dirs) []daemon.Socket {
+	return slices.DeleteFunc(daemon.Engines(dirs), func(socket daemon.Socket) bool { return !socket.IsDaemon() })
+}
+
+// DescribeDaemon reports on this build's daemon. It is nil when that is not running.
+func DescribeDaemon(ctx context.Context, dirs home.Dirs) (*EngineReport, error) {
+	for _, r := range askEach(ctx, []daemon.Socket{daemon.Own(dirs)}, describeEngine, None{}) {
+		return &r.out, r.err
+	}
+	return nil, nil
+}
+
+// StopDaemons stops the profile's daemons, of every build, and counts them. It returns when their servers have gone.
+func StopDaemons(ctx context.Context, dirs home.Dirs) (stopped int, err error) {
+	replies := askEach(ctx, daemons(dirs), quit, None{})
+	for _, r := range replies {
+		err = cmp.Or(err, r.err)
+	}
+	return len(replies), err
+}
