@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/toolpost/toolpost/internal/control"
+	"github.com/toolpost/toolpost/internal/fakemcp"
+	"github.com/toolpost/toolpost/internal/home"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"toolpost": main, "fakemcp": fakemcp.Main})
+}
+
+// TestScripts runs each file of testdata/script as a user's terminal. It has a home and a
+// daemon of its own; $WORK is its current folder, and $WORK/config.json is the user's config.
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: filepath.Join("testdata", "script"), RequireExplicitExec: true, Setup: setup,
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "capture": capture, "await": await},
+	})
+}
+
+func setup(env *testscript.Env) error {
+	for _, name := range []string{"HOME", "USERPROFILE"} {
+		env.Setenv(name, filepath.Join(env.WorkDir, "home"))
+	}
+	env.Setenv("TOOLPOST_HOME", env.WorkDir)
+	env.Defer(func() {
+		_, _ = control.StopDaemons(context.Background(), home.Dirs{Config: env.WorkDir, State: filepath.Join(env.WorkDir, "state")})
+	})
+	return os.MkdirAll(env.Getenv("HOME"), 0o700)
+}
+
+// exits runs a program and checks its exit status: exits CODE PROGRAM ARG…
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	status := 0
+	err := ts.Exec(args[1], args[2:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		status = exit.ExitCode()
+	} else {
+		ts.Check(err)
+	}
+	if strconv.Itoa(status) != args[0] {
+		ts.Fatalf("exit status %d, want %s", status, args[0])
+	}
+}
+
+// capture sets a variable to a pattern's first group: capture NAME stdout|stderr|FILE PATTERN
+func capture(ts *testscript.TestScript, _ bool, args []string) {
+	match := regexp.MustCompile("(?m)" + args[2]).FindStringSubmatch(ts.ReadFile(args[1]))
+	if len(match) < 2 {
+		ts.Fatalf("nothing in %s matches %s", args[1], args[2])
+	}
+	ts.Setenv(args[0], match[1])
+}
+
+// await repeats a program until its standard output matches: await PATTERN PROGRAM ARG…
+func await(ts *testscript.TestScript, _ bool, args []string) {
+	pattern := regexp.MustCompile("(?m)" + args[0])
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+		if _ = ts.Exec(args[1], args[2:]...); pattern.MatchString(ts.ReadFile("stdout")) {
+			return
+		}
+	}
+	ts.Fatalf("the output never matched %s", args[0])
+}
