@@ -122,7 +122,13 @@ func newRoot(app *App) *cobra.Command {
 	)
 	group(GroupAccess, "Sign in, approve and audit:")
 	for _, extension := range app.extensions {
-		root.AddCommand(extension.Commands(app)...)
+		for _, cmd := range extension.Commands(app) {
+			if cmd.Name() == "help" {
+				root.SetHelpCommand(cmd)
+			} else {
+				root.AddCommand(cmd)
+			}
+		}
 	}
 	return root
 }

@@ -40,6 +40,7 @@ type Config struct {
 	Model              string
 	Web                Web
 	Assistant          Assistant
+	AssistantProblem   *fault.Error // why Assistant cannot be used, or nil
 
 	place           place
 	stamps          []stamp

@@ -188,6 +188,7 @@ func (l *loader) readSetting(v *jsonc.Value, in section) {
 	case "assistant":
 		if d.decode(v, &l.Assistant); d.problems != nil {
 			l.Assistant.Scopes = []string{} // a mistake must not grant every scope
+			l.AssistantProblem = d.problems[0].Err()
 		}
 	}
 	l.Problems = append(l.Problems, d.problems...)

@@ -26,6 +26,9 @@ type Caller struct {
 	Session string       `json:"session,omitzero"`
 	Route   policy.Route `json:"route"` // Shell or Dashboard
 	Agent   bool         `json:"agent,omitzero"`
+	// Token and Servers confine the chat agent's operations, for a gateway that acts for a token.
+	Token   string   `json:"token,omitzero"`
+	Servers []string `json:"servers,omitzero"` // nil is all
 
 	Unsaved
 }

@@ -45,6 +45,7 @@ func NewServer(e *engine.Engine) *Server {
 	s.life, s.end = context.WithCancel(context.Background())
 	handleDiscovery(s)
 	handleEngines(s)
+	handleLogins(s)
 	return s
 }
 
