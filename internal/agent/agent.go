@@ -1,6 +1,6 @@
 // Package agent is the chat agent: a model whose tools are the MCP servers.
 //
-// Start with [Open], then [Agent.Submit] and [Agent.Await]. Each conversation has
+// Start with [Host], or with [Open], then [Agent.Submit] and [Agent.Await]. Each conversation has
 // a lane (lane.go) that runs its inputs in order; a run (run.go) alternates
 // between the model and the tools. Everything is stored before it is acted on,
 // and a run is never resumed, so a crash loses no input and repeats no call.

@@ -92,6 +92,3 @@ func (a *Agent) allLanes() []*lane {
 	defer a.mu.Unlock()
 	return slices.Collect(maps.Values(a.lanes))
 }
-
-// Busy reports whether a conversation is running or keeps servers.
-func (a *Agent) Busy() bool { return len(a.allLanes()) > 0 }

@@ -54,6 +54,9 @@ func (r *run) closeQuestion(open *openQuestion) {
 
 // Answer settles an open question.
 func (a *Agent) Answer(_ context.Context, caller Caller, answer convo.Answer) error {
+	if caller.Owner != "" {
+		return fault.New(fault.Denied, "only the user answers questions").WithHint("ask them to open the conversation")
+	}
 	l, err := a.hold(caller, answer.SessionID)
 	if err != nil {
 		return err

@@ -23,22 +23,25 @@ import (
 type sessionBox struct {
 	session *engine.Session
 	client  func() (*http.Client, error)
+	release func()
 }
 
-// OnEngine gives each conversation a session of e's.
-func OnEngine(e *engine.Engine) Opener {
-	return func(_ context.Context, caller Caller, conversation string, changed func()) (Toolbox, error) {
-		s, err := e.Open(engine.SessionOptions{Source: caller.Source, Route: policy.Chat, Name: "chat-" + conversation, Servers: caller.Servers})
-		if err != nil {
-			return nil, err
-		}
-		s.Attach(peer{attendant{session: s}, changed})
-		s.Prefetch()
-		return &sessionBox{s, sync.OnceValues(func() (*http.Client, error) { return transport.NewClient(caller.Source.Env, "") })}, nil
+// openSession is the Opener of a hosted agent. The daemon stays for as long as a session is open.
+func (h *host) openSession(_ context.Context, caller Caller, conversation string, changed func()) (Toolbox, error) {
+	s, err := h.server.Engine.Open(engine.SessionOptions{Source: caller.Source, Route: policy.Chat, Name: "chat-" + conversation, Servers: caller.Servers})
+	if err != nil {
+		return nil, err
 	}
+	s.Attach(peer{attendant{session: s}, changed})
+	s.Prefetch()
+	client := sync.OnceValues(func() (*http.Client, error) { return transport.NewClient(caller.Source.Env, "") })
+	return &sessionBox{s, client, h.server.Hold()}, nil
 }
 
-func (b *sessionBox) Close() { b.session.Close() }
+func (b *sessionBox) Close() {
+	b.session.Close()
+	b.release()
+}
 
 func (b *sessionBox) Model(ctx context.Context, name string) (*model.Model, error) {
 	cfg, e := b.session.Config(), b.session.Engine()

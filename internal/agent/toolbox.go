@@ -71,9 +71,9 @@ type laneTools struct {
 	stopWatch func()
 }
 
-// UseTools calls use with a conversation's tools, opening them if need be.
-func (a *Agent) UseTools(ctx context.Context, caller Caller, id string, use func(Toolbox) error) error {
-	l, err := a.hold(caller, id)
+// useTools calls use with a conversation's tools, opening them if need be.
+func (a *Agent) useTools(ctx context.Context, caller Caller, ref convo.Ref, use func(Toolbox) error) error {
+	l, err := a.hold(caller, ref.SessionID)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,6 @@
 // Package assistant offers the chat agent's conversations as MCP tools.
 //
-// Start with [New]. It has no tool that answers an approval: a call that needs
+// Start with [Open]. It has no tool that answers an approval: a call that needs
 // one waits in the inbox for a person.
 package assistant
 
@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/toolpost/toolpost/internal/agent/convo"
+	"github.com/toolpost/toolpost/internal/engine"
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/protocol"
 	"github.com/toolpost/toolpost/internal/rawjson"
@@ -37,8 +38,8 @@ func New(conversations Conversations, scopes []string) *Assistant {
 	return &Assistant{conversations, slices.DeleteFunc(allTools(), outOfScope)}
 }
 
-// Tools returns the definitions for tools/list.
-func (a *Assistant) Tools() []rawjson.Value {
+// Declarations returns the definitions for tools/list.
+func (a *Assistant) Declarations(context.Context) []rawjson.Value {
 	var definitions []rawjson.Value
 	for _, t := range a.tools {
 		definitions = append(definitions, t.definition())
@@ -47,12 +48,12 @@ func (a *Assistant) Tools() []rawjson.Value {
 }
 
 // Call returns the result of a tool. The only error is for a name that is not listed.
-func (a *Assistant) Call(ctx context.Context, name string, arguments rawjson.Value) (rawjson.Value, error) {
-	at := slices.IndexFunc(a.tools, func(t tool) bool { return t.name == name })
+func (a *Assistant) Call(ctx context.Context, call engine.Call) (rawjson.Value, error) {
+	at := slices.IndexFunc(a.tools, func(t tool) bool { return t.name == call.Name })
 	if at < 0 {
-		return nil, fault.New(fault.NotFound, "there is no tool %q", name).WithHint("list the tools; assistant.scopes decides which there are")
+		return nil, fault.New(fault.NotFound, "there is no tool %q", call.Name).WithHint("list the tools; assistant.scopes decides which there are")
 	}
-	answer, err := a.run(ctx, a.tools[at], arguments)
+	answer, err := a.run(ctx, a.tools[at], call.Arguments)
 	if err != nil {
 		return result(struct {
 			Error *fault.Error `json:"error"`

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/toolpost/toolpost/internal/agent/convo"
+	"github.com/toolpost/toolpost/internal/engine"
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/protocol"
 	"github.com/toolpost/toolpost/internal/rawjson"
@@ -25,6 +26,10 @@ func (ending) Submit(context.Context, convo.Input) (convo.Receipt, error) {
 
 func (e ending) Await(context.Context, convo.Await) (convo.Awaited, error) { return e.awaited, e.err }
 
+func sending(arguments string) engine.Call {
+	return engine.Call{Name: "messages_send", Arguments: rawjson.Value(arguments)}
+}
+
 func TestScopesDecideWhatIsListedAndCallable(t *testing.T) {
 	const readers = "conversations_list conversation_get messages_read events_poll events_wait "
 	for want, scopes := range map[string][]string{
@@ -34,13 +39,13 @@ func TestScopesDecideWhatIsListedAndCallable(t *testing.T) {
 		"":                         {},
 	} {
 		a, got := New(ending{}, scopes), ""
-		for _, definition := range a.Tools() {
+		for _, definition := range a.Declarations(t.Context()) {
 			if !rawjson.Valid(definition) {
 				t.Errorf("%s is not JSON", definition)
 			}
 			got += rawjson.Text(rawjson.Get(definition, "name")) + " "
 		}
-		_, err := a.Call(t.Context(), "messages_send", rawjson.Value(`{"text":"hi"}`))
+		_, err := a.Call(t.Context(), sending(`{"text":"hi"}`))
 		if got != want || fault.Is(err, fault.NotFound) == strings.Contains(want, "messages_send") {
 			t.Errorf("scopes %q list %q, and sending gives %v", scopes, got, err)
 		}
@@ -63,7 +68,7 @@ func TestOnlySuccessAndSuspensionAreNotErrors(t *testing.T) {
 		"running":     {ending{awaited: in(convo.Running, "")}, true},
 		"daemon lost": {ending{err: errors.New("gone")}, true},
 	} {
-		raw, _ := New(test.ending, nil).Call(t.Context(), "messages_send", rawjson.Value(`{"session_id":"","text":"hi"}`))
+		raw, _ := New(test.ending, nil).Call(t.Context(), sending(`{"session_id":"","text":"hi"}`))
 		got := protocol.ParseResult(raw)
 		body := rawjson.Value(got.Text())
 		if got.IsError != test.isError || rawjson.Text(rawjson.Get(body, "submission", "submission_id")) != "s1" || string(rawjson.Get(body, "messages")) != "[]" {
@@ -74,7 +79,7 @@ func TestOnlySuccessAndSuspensionAreNotErrors(t *testing.T) {
 
 func TestWrongArgumentsAreAToolError(t *testing.T) {
 	for _, arguments := range []string{``, `{"text":1}`, `{"text":"hi","sessionId":"x"}`, `{"text":"hi","timeout_ms":1e30}`} {
-		raw, err := New(ending{}, nil).Call(t.Context(), "messages_send", rawjson.Value(arguments))
+		raw, err := New(ending{}, nil).Call(t.Context(), sending(arguments))
 		if err != nil || rawjson.Text(rawjson.Get(raw, "structuredContent", "error", "code")) != "invalid_arguments" {
 			t.Errorf("%s gave %s, %v", arguments, raw, err)
 		}

@@ -16,11 +16,12 @@ import (
 
 // asking is one input on its way from a shell to its answer.
 type asking struct {
-	Options
+	options
 	text    io.Writer // takes the model's text as it comes
 	notes   io.Writer
 	program []tea.ProgramOption // for dialogs, when the input is interactive
 	midLine bool
+	refused bool // a call failed, so the user may want to go on
 }
 
 // run waits for the input's own run. If ctx ends first, it cancels that run.
@@ -81,6 +82,7 @@ func (a *asking) show(ctx context.Context, event convo.Event) error {
 		a.endLine()
 		fmt.Fprintln(a.notes, "→", inert.Clip(event.Call.Name+" "+briefly(event.Call.Arguments), width))
 	case event.Type == convo.EventMessage && event.Message.IsError:
+		a.refused = true
 		fmt.Fprintln(a.notes, "✗", inert.Clip(event.Message.Tool+": "+event.Message.Text, 3*width))
 	case event.Type == convo.EventQuestion:
 		return a.consult(ctx, *event.Question)
@@ -99,7 +101,7 @@ func (a *asking) endLine() {
 func (a *asking) consult(ctx context.Context, question convo.Question) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	m := newModel(ctx, a.Options)
+	m := newModel(ctx, a.options)
 	m.conversation.ID = a.SessionID
 	m.openQuestion(question)
 	_, err := tea.NewProgram(&inline{model: m}, append(a.program, tea.WithContext(ctx))...).Run()

@@ -1,7 +1,7 @@
 // Package chat is the agent's face in a terminal: the commands chat, ask,
 // conversations and help.
 //
-// Start with [Run]. The screen is one Bubble Tea model (this file), kept up to
+// Start with [Commands]. The screen is one Bubble Tea model (this file), kept up to
 // date by the conversation's events (follow.go) and drawn by screen.go. It holds
 // no rule of its own: every action is a request to the daemon.
 package chat
@@ -15,6 +15,10 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/toolpost/toolpost/internal/agent/convo"
+	"github.com/toolpost/toolpost/internal/agent/remote"
+	"github.com/toolpost/toolpost/internal/config"
+	"github.com/toolpost/toolpost/internal/control"
+	"github.com/toolpost/toolpost/internal/engine"
 )
 
 const (
@@ -23,21 +27,20 @@ const (
 	leavePatience = 5 * time.Second
 )
 
-// Options says what to chat with.
-type Options struct {
+// options says what to chat with.
+type options struct {
 	Conversations Conversations
-	Servers       func(sessionID string) Servers
+	Control       *control.Client
 	OpenBrowser   func(link string) error
 
-	SessionID    string // "" starts a conversation
-	Model        string // "" leaves it to the conversation, then the config
-	DefaultModel string // the config's, for display
-	MaxSteps     int
+	SessionID string // "" starts a conversation
+	Model     string // "" leaves it to the conversation, then the config
+	MaxSteps  int
 }
 
 // model is the state of the screen. Only Update changes it.
 type model struct {
-	Options
+	options
 	ctx   context.Context
 	first tea.Cmd
 
@@ -49,10 +52,12 @@ type model struct {
 	submitted     chan struct{} // closed once the latest input has been sent
 	loadingOlder  bool
 
-	servers                      []Server
-	prompts                      []Prompt
-	serverReading, promptReading refresh
-	offered                      map[string]bool // servers for which signing in has been offered
+	servers                  []engine.Server
+	problems                 []config.Problem
+	configuredModel          string
+	prompts                  []engine.Prompt
+	refreshing, refreshAgain bool
+	offered                  map[string]bool // servers for which signing in has been offered
 
 	width, height int
 	transcript    transcript
@@ -65,17 +70,20 @@ type model struct {
 	spinning      bool
 }
 
-// Run shows a conversation until the user leaves, and returns its id if it is
+// run shows a conversation until the user leaves, and returns its id if it is
 // worth resuming. Leaving cancels the run in progress and the queued input.
-func Run(ctx context.Context, options Options, program ...tea.ProgramOption) (string, error) {
-	m := newModel(ctx, options)
-	opened, err := m.load(ctx, options.SessionID)
+func run(ctx context.Context, opts options, program []tea.ProgramOption) (string, error) {
+	m := newModel(ctx, opts)
+	opened, err := m.load(ctx, opts.SessionID)
 	if err != nil {
 		return "", err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	m.ctx = ctx
+	if servers, err := remote.Overview.Call(ctx, m.Control, remote.Target{SessionID: opened.Conversation.ID}); err == nil {
+		m.servers, m.configuredModel = servers.Servers, servers.Model // so that the first screen is right
+	}
 	m.first = m.show(opened)
 	_, err = tea.NewProgram(m, append(program, tea.WithContext(ctx))...).Run()
 	m.leave(m.conversation.ID, m.submitted, m.busy())
@@ -85,8 +93,8 @@ func Run(ctx context.Context, options Options, program ...tea.ProgramOption) (st
 	return m.conversation.ID, err
 }
 
-func newModel(ctx context.Context, options Options) *model {
-	m := &model{Options: options, ctx: ctx, width: 80, height: 24, offered: map[string]bool{}, submitted: make(chan struct{})}
+func newModel(ctx context.Context, opts options) *model {
+	m := &model{options: opts, ctx: ctx, width: 80, height: 24, offered: map[string]bool{}, submitted: make(chan struct{})}
 	m.stopFollowing, m.questions = func() {}, map[string]openQuestion{}
 	close(m.submitted)
 	return m

@@ -1,12 +1,11 @@
 package chat
 
 import (
-	"context"
-	"slices"
-
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/toolpost/toolpost/internal/auth"
+	"github.com/toolpost/toolpost/internal/agent/remote"
+	"github.com/toolpost/toolpost/internal/engine"
+	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/inert"
 	"github.com/toolpost/toolpost/internal/upstream"
 )
@@ -20,7 +19,8 @@ func (p *panel) update(m *model, msg tea.Msg) tea.Cmd {
 	case key == "esc":
 		m.close(p)
 	case key == "enter" && p.selected < len(m.servers):
-		m.open(m.actions(m.servers[p.selected]))
+		s := m.servers[p.selected]
+		return m.withCredential(s, func(c credential) { m.open(m.actions(s, c)) })
 	}
 	return nil
 }
@@ -39,7 +39,7 @@ func (p *panel) view(m *model, width, height int) sheet {
 
 const noServers = "There are no servers. Add one with `toolpost add`, or take your agents' with `toolpost import`."
 
-func serverRows(servers []Server) (rows [][]string) {
+func serverRows(servers []engine.Server) (rows [][]string) {
 	for _, s := range servers {
 		mark, colour, detail := "○", dim, s.Endpoint
 		switch s.State {
@@ -50,8 +50,8 @@ func serverRows(servers []Server) (rows [][]string) {
 		case upstream.NeedsSignIn:
 			mark, colour = "!", yellow
 		case upstream.Failed, upstream.Reconnecting:
-			if mark, colour = "✗", red; s.Error != nil {
-				detail = s.Error.Message
+			if mark, colour = "✗", red; s.Error != "" {
+				detail = s.Error
 			}
 		default:
 		}
@@ -64,53 +64,42 @@ func serverRows(servers []Server) (rows [][]string) {
 	return rows
 }
 
-func (s Server) remote() bool { return s.Type != "" && s.Type != "stdio" }
-
-// canSignIn is false where the credential comes from the config or the environment.
-func (s Server) canSignIn() bool {
-	return slices.Contains([]auth.Kind{auth.KindAutomatic, auth.KindOAuth, auth.KindClientCredentials}, s.Auth.Kind)
-}
-
-func (s Server) canSignOut() bool {
-	return s.Auth.SignedIn && (s.canSignIn() || s.Auth.Kind == auth.KindBearer)
-}
-
-func (m *model) actions(s Server) *menu {
+func (m *model) actions(s engine.Server, c credential) *menu {
 	d := &menu{title: s.Name, escape: choice{label: "back"}}
-	d.body = func(width int) []string { return dim.wrap(s.Type+" · "+string(s.State)+" · "+s.Endpoint, width) }
+	d.body = func(width int) []string {
+		return dim.wrap(string(s.Type)+" · "+string(s.State)+" · "+s.Endpoint, width)
+	}
 	offer := func(when bool, label string, run func(server string) tea.Cmd) {
 		if when {
 			d.choices = append(d.choices, choice{label, func() tea.Cmd { return run(s.Name) }})
 		}
 	}
-	enabled := s.State != upstream.Disabled
-	offer(enabled, "Reconnect", m.reconnect)
-	offer(enabled, "Disable for this session", m.toggle)
-	offer(!enabled, "Enable for this session", m.toggle)
-	offer(enabled, "View tools", m.viewTools)
+	offer(s.Enabled, "Reconnect", m.reconnect)
+	offer(s.Enabled, "Disable for this session", m.toggle)
+	offer(!s.Enabled, "Enable for this session", m.toggle)
+	offer(s.Enabled, "View tools", m.viewTools)
 	offer(true, "Copy name", func(name string) tea.Cmd { return m.copy(name, "the name") })
-	offer(s.Error != nil, "Show last error", func(name string) tea.Cmd {
-		m.open(&menu{title: "Last error of " + name, escape: choice{label: "back"}, body: func(width int) []string { return explain(s.Error, width) }})
+	offer(s.Error != "", "Show last error", func(name string) tea.Cmd {
+		m.open(&menu{title: "Last error of " + name, escape: choice{label: "back"}, body: func(width int) []string { return explain(&fault.Error{Message: s.Error, Hint: s.Hint}, width) }})
 		return nil
 	})
-	offer(s.canSignIn() && !s.Auth.SignedIn, "Sign in", m.signIn)
-	offer(s.canSignIn() && s.Auth.SignedIn, "Sign in again", m.signIn)
-	offer(s.canSignOut(), "Sign out", m.signOut)
+	offer(c.canSignIn() && !c.SignedIn, "Sign in", m.signIn)
+	offer(c.canSignIn() && c.SignedIn, "Sign in again", m.signIn)
+	offer(c.canSignOut(), "Sign out", m.signOut)
 	return d
 }
 
 func (m *model) viewTools(server string) tea.Cmd {
-	session := m.session()
-	return request(m, func(ctx context.Context) ([]Tool, error) { return session.Tools(ctx, server) }, func(tools []Tool) {
+	return request(m, calling(m, remote.Tools, m.target(server)), func(tools []engine.Tool) {
 		m.open(&menu{title: server + ": " + count(len(tools), "tool"), escape: choice{label: "back"},
 			body: func(int) []string { return columns(toolRows(tools)) }})
 	})
 }
 
-func toolRows(tools []Tool) (rows [][]string) {
+func toolRows(tools []engine.Tool) (rows [][]string) {
 	const longest = 300
 	for _, tool := range tools {
-		rows = append(rows, []string{cyan.of(tool.Name), dim.of(inert.Clip(tool.Description, longest))})
+		rows = append(rows, []string{cyan.of(tool.VisibleName), dim.of(inert.Clip(tool.Description, longest))})
 	}
 	return rows
 }

@@ -1,41 +1,58 @@
 package chat
 
 import (
-	"context"
 	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/toolpost/toolpost/internal/agent/convo"
+	"github.com/toolpost/toolpost/internal/agent/remote"
+	"github.com/toolpost/toolpost/internal/engine"
 	"github.com/toolpost/toolpost/internal/inert"
 	"github.com/toolpost/toolpost/internal/protocol"
 	"github.com/toolpost/toolpost/internal/rawjson"
 )
 
-func (p Prompt) command() string {
+// prompt is a server's prompt, which is offered as a command.
+type prompt struct {
+	engine.Prompt
+	arguments []argument
+}
+
+type argument struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	Required    bool   `json:"required"`
+}
+
+func (p prompt) command() string {
 	return "/" + p.Server + "." + strings.NewReplacer(" ", "-", "/", "-").Replace(inert.Line(p.Name))
 }
 
 func (m *model) promptCommands() (commands []command) {
-	for _, p := range m.prompts {
+	for _, described := range m.prompts {
+		p := prompt{Prompt: described}
 		commands = append(commands, command{p.command(), "[ARGUMENTS]", inert.Line(p.Description), nil,
-			func(typed string) tea.Cmd { return m.usePrompt(p, p.parse(typed)) }})
+			func(typed string) tea.Cmd {
+				_ = rawjson.Decode(p.Arguments, &p.arguments) // the server will say what it misses
+				return m.usePrompt(p, p.parse(typed))
+			}})
 	}
 	return commands
 }
 
 // parse reads NAME=VALUE pairs, where a value runs up to the next name. Text
 // before any name is the first argument's.
-func (p Prompt) parse(typed string) map[string]string {
+func (p prompt) parse(typed string) map[string]string {
 	values := map[string]string{}
-	if len(p.Arguments) == 0 {
+	if len(p.arguments) == 0 {
 		return values
 	}
-	current := p.Arguments[0].Name
+	current := p.arguments[0].Name
 	for word := range strings.SplitSeq(typed, " ") {
 		name, value, paired := strings.Cut(word, "=")
-		if paired && slices.ContainsFunc(p.Arguments, func(a Argument) bool { return a.Name == name }) {
+		if paired && slices.ContainsFunc(p.arguments, func(a argument) bool { return a.Name == name }) {
 			current, values[name] = name, value
 		} else if word != "" || values[current] != "" {
 			values[current] = strings.TrimPrefix(values[current]+" "+word, " ")
@@ -45,10 +62,10 @@ func (p Prompt) parse(typed string) map[string]string {
 }
 
 // usePrompt sends the prompt, after a form if a required argument is missing.
-func (m *model) usePrompt(p Prompt, values map[string]string) tea.Cmd {
+func (m *model) usePrompt(p prompt, values map[string]string) tea.Cmd {
 	var properties, object rawjson.Object
 	var required []string
-	for _, a := range p.Arguments {
+	for _, a := range p.arguments {
 		properties.Add(a.Name, rawjson.Encode(map[string]string{"type": "string", "description": a.Description, "default": values[a.Name]}))
 		if a.Required {
 			required = append(required, a.Name)
@@ -67,9 +84,10 @@ func (m *model) usePrompt(p Prompt, values map[string]string) tea.Cmd {
 	return nil
 }
 
-func (m *model) sendPrompt(p Prompt, arguments rawjson.Value) tea.Cmd {
-	session := m.session()
-	return async(m.ctx, func(ctx context.Context) (rawjson.Value, error) { return session.GetPrompt(ctx, p, arguments) },
+func (m *model) sendPrompt(p prompt, arguments rawjson.Value) tea.Cmd {
+	target := m.target(p.Server)
+	target.Prompt = new(rawjson.Object).Add("name", rawjson.String(p.VisibleName)).Add("arguments", arguments).Value()
+	return async(m.ctx, calling(m, remote.GetPrompt, target),
 		func(result rawjson.Value, err error) tea.Cmd {
 			if err != nil {
 				m.transcript.failure(err)

@@ -66,7 +66,7 @@ func (m *model) drawBottom() []string {
 		[]string{rule("", m.width), m.drawStatus()})
 }
 
-func (m *model) modelName() string { return cmp.Or(m.Model, m.conversation.Model, m.DefaultModel) }
+func (m *model) modelName() string { return cmp.Or(m.Model, m.conversation.Model, m.configuredModel) }
 
 // drawStatus gives up the hint, and then the model's name, before a badge.
 func (m *model) drawStatus() string {
@@ -127,7 +127,7 @@ func (m *model) spin() tea.Cmd {
 }
 
 func (m *model) drawWelcome(width int) []string {
-	text := "Type a message. `/mcp` manages the servers, and `/help` lists the commands and keys."
+	text := "Type a message. `/mcp` manages the servers, and `/help` lists the rest."
 	if m.modelName() == "" {
 		text = "No model is chosen: use `/model PROVIDER/MODEL`, or see `/help chat`.\n`/mcp` manages the servers, and works without one."
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/toolpost/toolpost/internal/agent/convo"
 	"github.com/toolpost/toolpost/internal/approval"
 	"github.com/toolpost/toolpost/internal/auth"
+	"github.com/toolpost/toolpost/internal/engine"
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/rawjson"
 	"github.com/toolpost/toolpost/internal/upstream"
@@ -41,8 +42,8 @@ func (r *recorder) Submit(_ context.Context, input convo.Input) (convo.Receipt, 
 
 func testModel() (*model, *recorder) {
 	r := &recorder{}
-	m := newModel(context.Background(), Options{Conversations: r})
-	m.servers = []Server{{Name: "files", Type: "stdio"}, {Name: "wiki", Type: "http"}, {Name: "work", Type: "sse"}}
+	m := newModel(context.Background(), options{Conversations: r})
+	m.servers = []engine.Server{{Name: "files", Type: "stdio"}, {Name: "wiki", Type: "http"}, {Name: "work", Type: "sse"}}
 	return m, r
 }
 
@@ -98,7 +99,7 @@ func checkScreens(t rapid.TB, text string, width, height int) {
 	}
 	quoted, failure := string(rawjson.String(text)), fault.New(fault.Failed, "%s", text).WithHint("%s", text)
 	arguments := rawjson.Value("{" + quoted + ":" + quoted + "}")
-	m.servers, m.prompts = []Server{{Name: text, Endpoint: text, State: upstream.Failed, Error: failure}}, []Prompt{{Server: "s", Name: text, Description: text}}
+	m.servers, m.prompts = []engine.Server{{Name: text, Endpoint: text, State: upstream.Failed, Error: text}}, []engine.Prompt{{Server: "s", Name: text, Description: text}}
 	for _, event := range []convo.Event{
 		{Type: convo.EventText, Text: text},
 		{Type: convo.EventMessage, Message: &convo.Message{Seq: 1, Role: convo.Assistant, Text: text, Calls: []convo.ToolCall{{ID: "c", Name: text, Arguments: arguments}}}},
@@ -128,7 +129,7 @@ func checkScreens(t rapid.TB, text string, width, height int) {
 		check()
 		m.closeQuestion(q.ID)
 	}
-	for _, d := range []dialog{&panel{}, m.actions(m.servers[0])} {
+	for _, d := range []dialog{&panel{}, m.actions(m.servers[0], credential{})} {
 		m.open(d)
 		check()
 	}
@@ -203,7 +204,7 @@ func TestTabCompletes(t *testing.T) {
 		"one,enter,two,up,down":            "two",
 	} {
 		m, _ := testModel()
-		m.prompts = []Prompt{{Server: "wiki", Name: "summarise"}}
+		m.prompts = []engine.Prompt{{Server: "wiki", Name: "summarise"}}
 		if press(m, strings.Split(keys, ",")...); m.input.String() != want {
 			t.Errorf("%s gave %q, want %q", keys, m.input.String(), want)
 		}
@@ -226,15 +227,19 @@ func TestMistakesAreExplainedAndLoseNothing(t *testing.T) {
 func TestActionsFollowTheServersStateAndCredentials(t *testing.T) {
 	m, _ := testModel()
 	const usual = "Reconnect,Disable for this session,View tools,Copy name"
-	for want, server := range map[string]Server{
-		usual:                               {Auth: auth.Status{Kind: auth.KindHeader, SignedIn: true}},
-		"Enable for this session,Copy name": {State: upstream.Disabled},
-		usual + ",Show last error,Sign in":  {Error: fault.New(fault.SignInRequired, "401"), Auth: auth.Status{Kind: auth.KindOAuth}},
-		usual + ",Sign in again,Sign out":   {Auth: auth.Status{Kind: auth.KindOAuth, SignedIn: true}},
-		usual + ",Sign out":                 {Auth: auth.Status{Kind: auth.KindBearer, SignedIn: true}},
+	enabled := engine.Server{Enabled: true}
+	for want, test := range map[string]struct {
+		engine.Server
+		credential
+	}{
+		usual:                               {enabled, credential{Kind: auth.KindHeader, SignedIn: true}},
+		"Enable for this session,Copy name": {},
+		usual + ",Show last error,Sign in":  {engine.Server{Enabled: true, Error: "401"}, credential{Kind: auth.KindOAuth}},
+		usual + ",Sign in again,Sign out":   {enabled, credential{Kind: auth.KindOAuth, SignedIn: true}},
+		usual + ",Sign out":                 {enabled, credential{Kind: auth.KindBearer, SignedIn: true}},
 	} {
 		var labels []string
-		for _, c := range m.actions(server).choices {
+		for _, c := range m.actions(test.Server, test.credential).choices {
 			labels = append(labels, c.label)
 		}
 		if got := strings.Join(labels, ","); got != want {
@@ -253,7 +258,7 @@ func TestAnOlderPageJoinsACallToItsResult(t *testing.T) {
 }
 
 func TestPromptArguments(t *testing.T) {
-	p := Prompt{Arguments: []Argument{{Name: "topic"}, {Name: "tone"}}}
+	p := prompt{arguments: []argument{{Name: "topic"}, {Name: "tone"}}}
 	if got := fmt.Sprint(p.parse("cats and a=b tone=very dry")); got != "map[tone:very dry topic:cats and a=b]" {
 		t.Errorf("arguments = %s", got)
 	}

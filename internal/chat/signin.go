@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/toolpost/toolpost/internal/agent/convo"
+	"github.com/toolpost/toolpost/internal/control"
 	"github.com/toolpost/toolpost/internal/fault"
 )
 
@@ -53,25 +54,24 @@ type signIn struct {
 	server  string
 	ctx     context.Context
 	cancel  context.CancelFunc
-	login   Login // nil while it is prepared
+	login   control.Login // empty while it is prepared
 	pasted  editor
 	problem error
 }
 
 func (m *model) signIn(server string) tea.Cmd {
-	d, session := &signIn{server: server}, m.session()
+	d := &signIn{server: server}
 	d.ctx, d.cancel = context.WithCancel(m.ctx)
 	m.offered[server] = true
 	m.open(d)
-	return async(d.ctx, func(ctx context.Context) (Login, error) { return session.StartLogin(ctx, server) }, func(login Login, err error) tea.Cmd {
+	return async(d.ctx, calling(m, control.StartLogin, control.LoginRequest{Name: server, Force: true}), func(login control.Login, err error) tea.Cmd {
 		if err != nil {
 			return d.end(m, err)
 		}
-		if d.login = login; login.Link() != "" {
-			_ = m.OpenBrowser(login.Link()) // the link is on the screen too
+		if d.login = login; login.URL != "" {
+			_ = m.OpenBrowser(login.URL) // the link is on the screen too
 		}
-		return async(d.ctx, func(ctx context.Context) (struct{}, error) { return struct{}{}, login.Wait(ctx) },
-			func(_ struct{}, err error) tea.Cmd { return d.end(m, err) })
+		return async(d.ctx, calling(m, control.AwaitLogin, login), func(_ control.None, err error) tea.Cmd { return d.end(m, err) })
 	})
 }
 
@@ -94,17 +94,15 @@ func (d *signIn) update(m *model, msg tea.Msg) tea.Cmd {
 	switch key, address := keyName(msg), strings.Join(strings.Fields(d.pasted.String()), ""); {
 	case key == "esc":
 		return d.end(m, fault.New(fault.LoginCancelled, "cancelled"))
-	case d.login == nil:
+	case d.login.URL == "":
 	case key == "ctrl+y":
-		return m.copy(d.login.Link(), "the link")
+		return m.copy(d.login.URL, "the link")
 	case key == "enter" && address != "":
 		d.pasted.set("")
-		login := d.login
-		return async(d.ctx, func(ctx context.Context) (struct{}, error) { return struct{}{}, login.Paste(ctx, address) },
-			func(_ struct{}, err error) tea.Cmd {
-				d.problem = err // any outcome that ends the sign-in also reaches Wait
-				return nil
-			})
+		return async(d.ctx, calling(m, control.PasteLogin, control.Login{ID: d.login.ID, URL: address}), func(_ control.None, err error) tea.Cmd {
+			d.problem = err // an outcome that ends the sign-in also reaches AwaitLogin
+			return nil
+		})
 	default:
 		d.pasted.update(msg)
 	}
@@ -113,12 +111,12 @@ func (d *signIn) update(m *model, msg tea.Msg) tea.Cmd {
 
 func (d *signIn) view(_ *model, width, height int) sheet {
 	title := "Sign in to " + d.server
-	if d.login == nil {
+	if d.login.URL == "" {
 		return sheet{title, []string{dim.of("  Asking the server how to sign in…")}, "esc cancel"}
 	}
 	lines := hang("  ", plain.wrap("Finish in your browser. If it did not open, go to:", width-2))
 	// Unindented and cut only at the edge, so that it can be selected whole.
-	for line := range strings.SplitSeq(ansi.Hardwrap(printable(d.login.Link()), width, true), "\n") {
+	for line := range strings.SplitSeq(ansi.Hardwrap(printable(d.login.URL), width, true), "\n") {
 		lines = append(lines, cyan.of(line))
 	}
 	lines = slices.Concat(lines, []string{""},

@@ -9,6 +9,7 @@ import (
 
 	"github.com/toolpost/toolpost/docs"
 	"github.com/toolpost/toolpost/internal/agent/convo"
+	"github.com/toolpost/toolpost/internal/engine"
 	"github.com/toolpost/toolpost/internal/fault"
 )
 
@@ -22,7 +23,7 @@ type command struct {
 }
 
 func (m *model) builtInCommands() []command {
-	names := func(keep func(Server) bool) func() []string {
+	names := func(keep func(engine.Server) bool) func() []string {
 		return func() (names []string) {
 			for _, s := range m.servers {
 				if keep(s) {
@@ -32,7 +33,7 @@ func (m *model) builtInCommands() []command {
 			return names
 		}
 	}
-	all, remote := names(func(Server) bool { return true }), names(Server.remote)
+	all, remote := names(func(engine.Server) bool { return true }), names(isRemote)
 	return []command{
 		{"/mcp", "", "open the panel of servers", nil, func(string) tea.Cmd { m.open(&panel{}); return m.refreshServers() }},
 		{"/mcp list", "", "list the servers", nil, m.listServers},
