@@ -37,6 +37,8 @@ type Request struct {
 	Definition string        `json:"definition"`         // a digest of the tool
 	Arguments  rawjson.Value `json:"arguments,omitzero"` // redacted, for display
 	Digest     string        `json:"digest"`             // of the exact arguments
+	// OnceOnly says that a policy.ask rule covers the tool, which no grant would outrank.
+	OnceOnly bool `json:"onceOnly,omitzero"`
 }
 
 // Store is the inbox and the grants of one profile. It is safe for concurrent

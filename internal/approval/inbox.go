@@ -151,6 +151,9 @@ func (s *Store) answer(ctx context.Context, id string, answer Answer, always boo
 		if entry == nil {
 			return fault.New(fault.NotFound, "no waiting call has the id %q; it may have expired", id).WithHint("run `toolpost approvals` to list them")
 		}
+		if always && entry.OnceOnly {
+			return fault.New(fault.Usage, "policy.ask covers this tool, so it cannot be allowed always").WithHint("approve the call once, or change policy.ask")
+		}
 		if always {
 			if err := s.remember(entry.Request); err != nil {
 				return err

@@ -43,6 +43,8 @@ type Request struct {
 func NewServer(e *engine.Engine) *Server {
 	s := &Server{Engine: e, handlers: map[string]handler{}, closed: make(chan struct{})}
 	s.life, s.end = context.WithCancel(context.Background())
+	handleApprovals(s)
+	handleAudit(s)
 	handleDiscovery(s)
 	handleEngines(s)
 	handleLogins(s)

@@ -38,7 +38,7 @@ func (p *passage) askAbout(ctx context.Context, subject string) error {
 	}
 	key := consentKey{request.Server, request.Tool, request.Subject, request.Definition}
 	lasting := p.decide(true)
-	if lasting.Verdict == policy.Run && e.Approvals.Remembered(request) {
+	if request.OnceOnly = lasting.Verdict != policy.Run; !request.OnceOnly && e.Approvals.Remembered(request) {
 		p.decision = lasting
 		return nil
 	}
@@ -47,7 +47,7 @@ func (p *passage) askAbout(ctx context.Context, subject string) error {
 		return nil
 	}
 
-	choice, err := p.consult(ctx, request, subject, lasting.Verdict == policy.Run)
+	choice, err := p.consult(ctx, request, subject)
 	if err != nil {
 		return err
 	}
@@ -77,7 +77,7 @@ func (p *passage) askAbout(ctx context.Context, subject string) error {
 }
 
 // consult takes the answer from the inbox, else from the caller. With neither, it files the call in the inbox.
-func (p *passage) consult(ctx context.Context, request approval.Request, subject string, offerAlways bool) (approval.Choice, error) {
+func (p *passage) consult(ctx context.Context, request approval.Request, subject string) (approval.Choice, error) {
 	inbox := p.session.engine.Approvals
 	switch answer, err := inbox.Claim(ctx, request); {
 	case err != nil:
@@ -91,7 +91,7 @@ func (p *passage) consult(ctx context.Context, request approval.Request, subject
 	}
 
 	prompt := approval.Prompt{Server: request.Server, Tool: request.Tool, Subject: subject, Arguments: request.Arguments}
-	if prompt.Choices = []approval.Choice{approval.Once, approval.ForSession, approval.No}; offerAlways {
+	if prompt.Choices = []approval.Choice{approval.Once, approval.ForSession, approval.No}; !request.OnceOnly {
 		prompt.Choices = slices.Insert(prompt.Choices, 2, approval.Always)
 	}
 	if input := prompt.Input(); input.Supports(p.Caller.Capabilities()) {
