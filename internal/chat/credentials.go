@@ -33,8 +33,11 @@ func (m *model) credentialOf(ctx context.Context, s engine.Server) credential {
 	if !isRemote(s) {
 		return credential{}
 	}
-	status, _ := control.AuthStatus.Call(ctx, m.Control, control.Named{Name: s.Name})
-	return credential(status)
+	report, err := control.AuthStatus.Call(ctx, m.Control, control.Named{Name: s.Name})
+	if err != nil {
+		return credential{}
+	}
+	return credential(report.Servers[0].Status)
 }
 
 func (m *model) withCredential(s engine.Server, then func(credential)) tea.Cmd {
@@ -44,7 +47,7 @@ func (m *model) withCredential(s engine.Server, then func(credential)) tea.Cmd {
 func (m *model) signOut(name string) tea.Cmd {
 	m.offered[name] = true
 	return manage(m, calling(m, control.Logout, control.Named{Name: name}),
-		func(control.None) { m.transcript.note("Signed out of %s.", name) })
+		func(control.LoggedOut) { m.transcript.note("Signed out of %s.", name) })
 }
 
 func (m *model) listCredentials(string) tea.Cmd {

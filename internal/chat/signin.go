@@ -71,7 +71,7 @@ func (m *model) signIn(server string) tea.Cmd {
 		if d.login = login; login.URL != "" {
 			_ = m.OpenBrowser(login.URL) // the link is on the screen too
 		}
-		return async(d.ctx, calling(m, control.AwaitLogin, login), func(_ control.None, err error) tea.Cmd { return d.end(m, err) })
+		return async(d.ctx, calling(m, control.AwaitLogin, login), func(_ control.Login, err error) tea.Cmd { return d.end(m, err) })
 	})
 }
 

@@ -11,84 +11,185 @@ import (
 	"github.com/toolpost/toolpost/internal/fault"
 )
 
-// Operations on a remote server's credentials. A login lives in the engine that
-// started it, and a caller that gives up AwaitLogin cancels it.
+// Operations on a login, which lives in the server that started it. None opens a browser.
 const (
-	AuthStatus Op[Named, auth.Status]  = "auth.status"
+	// StartLogin cancels any login to the same server that is still pending here.
 	StartLogin Op[LoginRequest, Login] = "login.start"
-	AwaitLogin Op[Login, None]         = "login.await"
-	PasteLogin Op[Login, None]         = "login.paste" // URL is where the browser ended up
-	Logout     Op[Named, None]         = "logout"
+	// PasteLogin takes, as URL, the address at which the browser ended. After a usage
+	// error the login is still pending; any other outcome also reaches [WaitLogin].
+	PasteLogin Op[Login, None] = "login.paste"
+	// WaitLogin is a long poll: it answers when the login ends, or as pending after
+	// a while. A login that failed is an error. Giving up on it cancels nothing.
+	WaitLogin Op[Login, Login] = "login.wait"
+	// AwaitLogin answers only when the login ends, and giving up on it cancels the login.
+	AwaitLogin Op[Login, Login] = "login.await"
+	// CancelLogin does nothing to a login that has ended.
+	CancelLogin Op[Login, None] = "login.cancel"
 )
 
-// outcomeLife is how long the outcome of a login can still be awaited.
-const outcomeLife = time.Minute
+const (
+	// pollPatience is less than a browser or a proxy waits for an answer.
+	pollPatience = 25 * time.Second
+	// outcomePatience is how long the outcome of a login can still be asked for.
+	outcomePatience = 10 * time.Minute
+)
 
-// LoginRequest asks to sign in to a server. Without Force, one that is signed in starts no login.
+// LoginRequest names the server to sign in to.
 type LoginRequest struct {
-	Name      string `json:"name"`
-	Force     bool   `json:"force,omitzero"`
-	TimeoutMs int64  `json:"timeoutMs,omitzero"`
+	Name string `json:"name"`
+	// TimeoutMs is how long the person has to authorize; zero means five minutes.
+	TimeoutMs int64 `json:"timeoutMs,omitzero"`
+	// Force signs in even to a server that lets the caller connect as it is.
+	Force bool `json:"force,omitzero"`
 }
 
-// Login is a sign-in in progress. ID is empty when none was needed, and URL when it needs no person.
+// LoginState is how far a login has come.
+type LoginState string
+
+// The states of a login.
+const (
+	LoginPending    LoginState = "pending"
+	SignedIn        LoginState = "signed-in"
+	AlreadySignedIn LoginState = "already-signed-in"
+	NoSignInNeeded  LoginState = "not-needed" // the server asks for no credential
+)
+
+// Login describes a sign-in. Only a pending one has an ID and a link.
 type Login struct {
-	ID  string `json:"id"`
-	URL string `json:"url,omitzero"`
+	Server string     `json:"server"`
+	State  LoginState `json:"state,omitzero"`
+	ID     string     `json:"id,omitzero"`
+	URL    string     `json:"url,omitzero"`
+	// Check is the handshake that followed the sign-in.
+	Check *engine.Check `json:"check,omitzero"`
 }
 
-func handleLogins(s *Server) {
-	var logins sync.Map
-	find := func(id string) (*auth.Login, error) {
-		found, _ := logins.Load(id)
-		if login, ok := found.(*auth.Login); ok {
-			return login, nil
+// logins holds a server's pending logins, and the outcomes of recent ones.
+type logins struct {
+	server *Server
+	byID   sync.Map // of *trackedLogin
+}
+
+type trackedLogin struct {
+	*auth.Login
+	pending Login
+	done    chan struct{}
+	outcome Login // set, with err, before done is closed
+	err     error
+}
+
+func handleLogins(s *Server) *logins {
+	l := &logins{server: s}
+	StartLogin.Handle(s, l.start)
+	PasteLogin.Handle(s, func(_ context.Context, _ *Request, redirect Login) (None, error) {
+		login, err := l.find(redirect.ID)
+		if err != nil {
+			return None{}, err
 		}
-		return nil, fault.New(fault.NotFound, "that sign-in has ended").WithHint("sign in again")
-	}
-	StartLogin.InSession(s, func(ctx context.Context, session *engine.Session, r LoginRequest) (Login, error) {
-		login, err := session.SignIn(ctx, r.Name, auth.LoginOptions{Timeout: time.Duration(r.TimeoutMs) * time.Millisecond}, r.Force)
-		if login == nil || err != nil {
+		return None{}, login.Paste(redirect.URL)
+	})
+	WaitLogin.Handle(s, func(ctx context.Context, _ *Request, started Login) (Login, error) {
+		login, err := l.find(started.ID)
+		if err != nil {
 			return Login{}, err
 		}
-		id, release := rand.Text(), s.Hold()
-		logins.Store(id, login)
-		go func() {
-			defer release()
-			_ = login.Wait(s.life) // the outcome is for AwaitLogin
-			time.AfterFunc(outcomeLife, func() { logins.Delete(id) })
-		}()
-		return Login{id, login.URL}, nil
+		return login.poll(ctx)
 	})
-	AwaitLogin.Handle(s, func(ctx context.Context, _ *Request, started Login) (None, error) {
-		login, err := find(started.ID)
+	AwaitLogin.Handle(s, func(ctx context.Context, _ *Request, started Login) (Login, error) {
+		if started.ID == "" {
+			return started, nil
+		}
+		login, err := l.find(started.ID)
 		if err != nil {
-			return None{}, err
+			return Login{}, err
 		}
-		return None{}, login.Wait(ctx)
+		defer context.AfterFunc(ctx, login.Cancel)()
+		<-login.done
+		return login.outcome, login.err
 	})
-	PasteLogin.Handle(s, func(_ context.Context, _ *Request, pasted Login) (None, error) {
-		login, err := find(pasted.ID)
-		if err != nil {
-			return None{}, err
+	CancelLogin.Handle(s, func(_ context.Context, _ *Request, started Login) (None, error) {
+		if login, err := l.find(started.ID); err == nil {
+			login.Cancel()
 		}
-		return None{}, login.Paste(pasted.URL)
+		return None{}, nil
 	})
-	AuthStatus.InSession(s, func(ctx context.Context, session *engine.Session, server Named) (auth.Status, error) {
-		target, err := session.AuthTarget(ctx, server.Name)
-		if err != nil {
-			return auth.Status{}, err
+	return l
+}
+
+func (l *logins) find(id string) (*trackedLogin, error) {
+	if login, ok := l.byID.Load(id); ok {
+		return login.(*trackedLogin), nil
+	}
+	return nil, fault.New(fault.NotFound, "that login is over").WithHint("start another")
+}
+
+// cancelTo ends the pending logins to a server.
+func (l *logins) cancelTo(server string) {
+	for _, login := range l.byID.Range {
+		if login := login.(*trackedLogin); login.pending.Server == server {
+			login.Cancel()
 		}
-		return s.Engine.Auth.Status(target)
-	})
-	Logout.InSession(s, func(ctx context.Context, session *engine.Session, server Named) (None, error) {
-		if _, err := session.Server(server.Name); err != nil {
-			return None{}, err
+	}
+}
+
+func (l *logins) start(ctx context.Context, r *Request, request LoginRequest) (Login, error) {
+	if request.TimeoutMs < 0 || request.TimeoutMs > (24*time.Hour).Milliseconds() {
+		return Login{}, fault.New(fault.Usage, "the timeout of a login is at most a day, and not negative")
+	}
+	session, err := r.Open()
+	if err != nil {
+		return Login{}, err
+	}
+	defer session.Close()
+	name := request.Name
+	l.cancelTo(name) // it may hold the one port that the client is registered for
+	options := auth.LoginOptions{Timeout: time.Duration(request.TimeoutMs) * time.Millisecond}
+	begun, err := session.SignIn(ctx, name, options, request.Force)
+	switch {
+	case err != nil:
+		return Login{}, err
+	case begun == nil && session.Credential(ctx, name).SignedIn:
+		return Login{Server: name, State: AlreadySignedIn}, nil
+	case begun == nil:
+		return Login{Server: name, State: NoSignInNeeded}, nil
+	case begun.URL == "":
+		return Login{Server: name, State: SignedIn, Check: r.tryCredential(ctx, name)}, nil
+	}
+	login := &trackedLogin{Login: begun, done: make(chan struct{}), pending: Login{Server: name, State: LoginPending, ID: rand.Text(), URL: begun.URL}}
+	l.byID.Store(login.pending.ID, login)
+	release := l.server.Hold()
+	go func() {
+		defer release()
+		defer close(login.done)
+		if login.err = login.Wait(l.server.life); login.err == nil {
+			login.outcome = Login{Server: name, State: SignedIn, Check: r.tryCredential(l.server.life, name)}
 		}
-		if err := s.Engine.Auth.Logout(ctx, server.Name); err != nil {
-			return None{}, err
+		time.AfterFunc(outcomePatience, func() { l.byID.Delete(login.pending.ID) })
+	}()
+	return login.pending, nil
+}
+
+func (t *trackedLogin) poll(ctx context.Context) (Login, error) {
+	select {
+	case <-t.done:
+		return t.outcome, t.err
+	case <-time.After(pollPatience):
+		return t.pending, nil
+	case <-ctx.Done():
+		return Login{}, fault.From(ctx.Err())
+	}
+}
+
+// tryCredential shakes hands with a server whose credential is new. That also
+// caches its catalogue, in place of the note that it needs a sign-in.
+func (r *Request) tryCredential(ctx context.Context, server string) *engine.Check {
+	session, err := r.Open()
+	if err == nil {
+		defer session.Close()
+		var checks []engine.Check
+		if checks, err = session.Probe(ctx, server); err == nil {
+			return &checks[0]
 		}
-		_, err := s.StopEverywhere(ctx, engine.Selector{Server: server.Name, Workspace: session.Config().Workspace})
-		return None{}, err
-	})
+	}
+	return &engine.Check{Server: server, Outcome: engine.CheckFailed, Error: fault.From(r.Server.Engine.Masked(err))}
 }

@@ -47,7 +47,7 @@ func NewServer(e *engine.Engine) *Server {
 	handleAudit(s)
 	handleDiscovery(s)
 	handleEngines(s)
-	handleLogins(s)
+	handleCredentials(s)
 	return s
 }
 

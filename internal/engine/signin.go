@@ -48,3 +48,54 @@ func (s *Session) SignIn(ctx context.Context, server string, options auth.LoginO
 	login, err := s.engine.Auth.StartLogin(ctx, target, options)
 	return login, s.engine.Masked(err)
 }
+
+// Credential describes what a server is sent, without revealing it.
+type Credential struct {
+	Server string `json:"name"`
+	auth.Status
+	// Error says why that cannot be told, such as a locked keyring.
+	Error *fault.Error `json:"error,omitzero"`
+}
+
+// Credentials describes the credential of one server or, for "", of each remote one.
+func (s *Session) Credentials(ctx context.Context, server string) ([]Credential, error) {
+	members, err := s.settings.Load().selected(server)
+	credentials := []Credential{}
+	for _, m := range members {
+		if server != "" || m.server.URL != "" {
+			credentials = append(credentials, s.Credential(ctx, m.server.Name))
+		}
+	}
+	return credentials, err
+}
+
+// Credential describes one server's credential. It uses no network.
+func (s *Session) Credential(ctx context.Context, server string) Credential {
+	credential := Credential{Server: server}
+	endpoint, err := s.account(ctx, server)
+	if err == nil {
+		credential.Status, err = s.engine.Auth.Status(auth.Target{Endpoint: endpoint})
+	}
+	if err != nil {
+		credential.Error = s.engine.masked(err)
+	}
+	return credential
+}
+
+// account returns enough of an endpoint to find its credential. A ${cmd:…} may
+// prompt for a password, so expressions are evaluated only if the URL has one.
+func (s *Session) account(ctx context.Context, server string) (*config.Endpoint, error) {
+	set := s.settings.Load()
+	s.teach(set)
+	m, err := set.named(server)
+	if err != nil {
+		return nil, err
+	}
+	if m.server.Problem != nil {
+		return nil, m.server.Problem
+	}
+	if endpoint := set.config.Preview(m.server); !isExpression(endpoint.URL) {
+		return endpoint, nil
+	}
+	return s.engine.resolve(ctx, &definition{set.config, m.server})
+}
