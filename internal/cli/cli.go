@@ -113,7 +113,15 @@ func newRoot(app *App) *cobra.Command {
 		newToolsCmd(app),
 		newCallCmd(app),
 	)
-	group(GroupServers, "Declare servers:")
+	group(GroupServers, "Declare servers:",
+		newAddCmd(app),
+		newRemoveCmd(app),
+		newEnableCmd(app, true),
+		newEnableCmd(app, false),
+		newSetCmd(app),
+		newUnsetCmd(app),
+		newTrustCmd(app),
+	)
 	group(GroupAgents, "Serve agents:",
 		newServeCmd(app),
 	)

@@ -159,7 +159,8 @@ func Written(src Source, name string, scope Scope) (Entry, Origin, error) {
 }
 
 // Replace makes the entry that [Written] returns equal to entry. It touches only
-// the keys that differ, so comments and unknown keys stay.
+// the keys that differ, so comments and unknown keys stay, and so does a value
+// that entry has as [Entry.Withheld] showed it.
 func Replace(ctx context.Context, src Source, name string, scope Scope, entry Entry) (Edit, error) {
 	old, err := findEntry(src, name, scope, nil)
 	if err != nil {
@@ -171,6 +172,10 @@ func Replace(ctx context.Context, src Source, name string, scope Scope, entry En
 		if old == nil {
 			return d.noEntry(name, scope)
 		}
-		return d.update(rawjson.Encode(old.Entry), rawjson.Encode(entry), name)
+		wanted, err := entry.restore(old.Entry)
+		if err != nil {
+			return err
+		}
+		return d.update(rawjson.Encode(old.Entry), rawjson.Encode(wanted), name)
 	}})
 }

@@ -46,7 +46,9 @@ func NewServer(e *engine.Engine) *Server {
 	handleApprovals(s)
 	handleAudit(s)
 	handleDiscovery(s)
+	handleEdits(s)
 	handleEngines(s)
+	handleLogs(s)
 	handleCredentials(s)
 	return s
 }
