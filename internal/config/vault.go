@@ -74,11 +74,32 @@ func (v *vault) save(ctx context.Context) error {
 
 // conceal returns e with references in place of the literal credentials that old does not have.
 func (v *vault) conceal(server string, e, old Entry) Entry {
+	return replaceCredentials(e, old, func(key, value string) string { return v.keep(server, key, value) })
+}
+
+// Conceal returns entries as a project file may hold them, with references in place of
+// their literal credentials. Nothing is written before save puts those in the secret store.
+func Conceal(src Source, additions ...Addition) (concealed []Addition, save func(context.Context) error) {
+	v := newVault(src)
+	for _, a := range additions {
+		a.Entry = v.conceal(a.Name, a.Entry, Entry{})
+		concealed = append(concealed, a)
+	}
+	return concealed, v.save
+}
+
+// WithoutCredentials returns e with mask in place of each literal credential, and how many there were.
+func (e Entry) WithoutCredentials(mask string) (masked Entry, count int) {
+	masked = replaceCredentials(e, Entry{}, func(string, string) string { count++; return mask })
+	return masked, count
+}
+
+func replaceCredentials(e, old Entry, replace func(key, value string) string) Entry {
 	named := func(key, name, text, before string) string {
 		if text == before {
 			return text
 		}
-		return concealNamed(name, text, func(value string) string { return v.keep(server, key, value) })
+		return concealNamed(name, text, func(value string) string { return replace(key, value) })
 	}
 	e.URL = named("url", "", e.URL, old.URL)
 	e.OAuth.ClientSecret = named("oauth.clientSecret", "secret", e.OAuth.ClientSecret, old.OAuth.ClientSecret)

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolpost/toolpost/internal/config"
 	"github.com/toolpost/toolpost/internal/environ"
 )
 
@@ -37,6 +38,16 @@ func Discover(env environ.Env, workspace string) []Location {
 		add(d, ProjectFiles(d.name, workspace))
 	}
 	return found
+}
+
+// Workspace finds the source's workspace, even while its settings are broken. It may be "".
+func Workspace(source config.Source) string {
+	source.Data = []byte("{}")
+	cfg, err := config.Load(source)
+	if err != nil {
+		return ""
+	}
+	return cfg.Workspace
 }
 
 // UserFiles returns where a program may keep the user's servers, best first.

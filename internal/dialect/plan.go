@@ -88,6 +88,16 @@ func NewPlan(source config.Source, files []Found, scope config.Scope) (*Plan, er
 	return plan, nil
 }
 
+// Adds counts the servers that [Plan.Apply] saves.
+func (p *Plan) Adds() (count int) {
+	for _, item := range p.Items {
+		if item.Action == Add {
+			count++
+		}
+	}
+	return count
+}
+
 // place chooses the item's scope.
 func (p *Plan) place(item *Item, asked config.Scope, foreign bool) {
 	if asked == "" && foreign {
@@ -99,7 +109,7 @@ func (p *Plan) place(item *Item, asked config.Scope, foreign bool) {
 	case p.cfg.Workspace == "":
 		item.Scope = config.ScopeUser
 	case item.Scope != config.ScopeProject:
-	case len(credentialsIn(item.Entry)) > 0 || item.Entry.Auth.Provider != "":
+	case holdsUnnamedCredential(item.Entry) || item.Entry.Auth.Provider != "":
 		item.Scope = config.ScopeLocal
 		item.warn("it seems to hold a credential, so it is saved in the local scope, not in the shared project file")
 	case !canWriteProjectFile(p.cfg):
@@ -118,6 +128,9 @@ func (p *Plan) finish(item Item, read Server, foreign bool) {
 		}
 		if problem := p.problemOf(item); problem != nil {
 			item.warn("it cannot start yet: %s (%s)", problem.Message, problem.Hint)
+		}
+		if _, credentials := item.Entry.WithoutCredentials(mask); credentials > 0 && item.Scope == config.ScopeProject {
+			item.warn("its credentials go into the secret store, and the shared project file only names them")
 		}
 		p.NeedsTrust = p.NeedsTrust || item.Scope == config.ScopeProject
 	} else {
@@ -155,6 +168,11 @@ func (i *Item) warn(format string, args ...any) { addOnce(&i.Warnings, fmt.Sprin
 func (s *shelves) compare(item *Item, foreign bool) {
 	own := item.shelf()
 	others := s.on(own)
+	concealed := item.Entry
+	if item.Scope == config.ScopeProject { // an earlier import has left references to its credentials
+		additions, _ := config.Conceal(s.cfg.Source, config.Addition{Name: item.Name, Entry: item.Entry})
+		concealed = additions[0].Entry
+	}
 	if foreign || item.Scope == config.ScopeProject {
 		// A project's server would replace, or be hidden by, one of its name in another scope.
 		others = slices.Concat(others, s.on(shelf{scope: config.ScopeUser}), s.on(shelf{scope: config.ScopeProject}),
@@ -167,18 +185,22 @@ func (s *shelves) compare(item *Item, foreign bool) {
 			return other.from != item.From && sameConnection(other.entry, item.Entry) && len(differences(other.entry, item.Entry)) == 0
 		})
 	}
+	incoming := item.Entry
+	if i >= 0 && sameConnection(others[i].entry, concealed) {
+		incoming = concealed
+	}
 	switch {
 	case i < 0:
 		item.Action, item.Provided = Add, true
 		s.entries[own] = append(s.on(own), shelved{item.Name, item.Entry, item.From})
-	case !sameConnection(others[i].entry, item.Entry):
+	case !sameConnection(others[i].entry, incoming):
 		item.Action, item.Reason = Clash, "another server has that name: "+endpoint(others[i].entry)
 		if endpoint(others[i].entry) == item.Endpoint {
 			item.Reason = "another server has that name, with other variables, headers or folder"
 		}
 	default:
 		item.Action, item.Reason = Duplicate, "toolpost has it as "+others[i].name
-		differing := differences(others[i].entry, item.Entry)
+		differing := differences(others[i].entry, incoming)
 		if len(differing) > 0 {
 			item.warn("toolpost's entry was kept, and differs in %s", strings.Join(differing, ", "))
 		}

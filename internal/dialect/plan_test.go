@@ -11,6 +11,7 @@ import (
 	"github.com/toolpost/toolpost/internal/config"
 	"github.com/toolpost/toolpost/internal/environ"
 	"github.com/toolpost/toolpost/internal/home"
+	"github.com/toolpost/toolpost/internal/secret"
 )
 
 // machine is a home folder and a workspace.
@@ -37,15 +38,7 @@ func (m machine) write(name, text string) string {
 }
 
 func (m machine) importAll(scope config.Scope) *Plan {
-	var files []Found
-	for _, at := range Discover(m.Env, m.Dir) {
-		found, err := ReadFile(at.Path, at.Dialect, m.Env)
-		if err != nil {
-			m.Fatal(err)
-		}
-		files = append(files, found)
-	}
-	return m.apply(scope, files...)
+	return m.apply(scope, ReadAll(m.Env, m.Dir)...)
 }
 
 func (m machine) apply(scope config.Scope, files ...Found) *Plan {
@@ -183,24 +176,34 @@ func TestProjectServersOutsideTheProjectFileAreDisabled(t *testing.T) {
 
 func TestCredentialsStayOutOfTheProjectFileAndTheOutput(t *testing.T) {
 	for entry, shared := range map[string]bool{
-		`{"command": "x", "env": {"API_KEY": "hunter2"}}`:                                    false,
-		`{"command": "x", "env": {"API_KEY": "${K:-hunter2}"}}`:                              false,
-		`{"command": "x", "args": ["--token", "hunter2"]}`:                                   false,
-		`{"command": "x", "args": ["--header", "Authorization: Bearer hunter2"]}`:            false,
-		`{"command": "x", "args": ["postgres://me:hunter2@db/shop"]}`:                        false,
-		`{"url": "https://h/mcp?v=1&apiKey=hunter2"}`:                                        false,
+		`{"command": "x", "env": {"API_KEY": "hunter2"}}`:                                    true,
+		`{"command": "x", "env": {"API_KEY": "${K:-hunter2}"}}`:                              true,
+		`{"command": "x", "args": ["--token", "hunter2!"]}`:                                  true,
+		`{"command": "x", "args": ["--header", "Authorization: Bearer hunter2"]}`:            true,
+		`{"command": "x", "args": ["postgres://me:hunter2@db/shop"]}`:                        true,
+		`{"url": "https://h/mcp?v=1&apiKey=hunter2"}`:                                        true,
 		`{"url": "https://h/s/hunter2Zk9QmX4vT7bLp0aa/mcp"}`:                                 false,
-		`{"url": "https://h/mcp", "headers": {"Authorization": "Bearer hunter2"}}`:           false,
-		`{"url": "https://h/mcp", "oauth": {"clientSecret": "hunter2"}}`:                     false,
+		`{"url": "https://h/mcp", "headers": {"Authorization": "Bearer hunter2"}}`:           true,
+		`{"url": "https://h/mcp", "oauth": {"clientSecret": "hunter2"}}`:                     true,
 		`{"url": "https://h/mcp?key=${KEY}", "headers": {"Authorization": "Bearer ${T}"}}`:   true,
 		`{"command": "npx", "args": ["-y", "@scope/server-sequential-thinking@2025.12.18"]}`: true,
 	} {
 		m := newMachine(t)
+		if err := secret.Open(m.Dirs, m.Env).MoveKey(t.Context(), secret.KeyInFile); err != nil {
+			t.Fatal(err)
+		}
 		found, _ := Read([]byte(`"a": `+entry), Options{})
 		plan := m.apply(config.ScopeProject, found)
-		_, err := os.Stat(filepath.Join(m.Dir, config.ProjectFileName))
-		if (err == nil) != shared || strings.Contains(string(encode(plan)), "hunter2") {
-			t.Errorf("%s: %s", entry, encode(plan))
+		saved, err := os.ReadFile(filepath.Join(m.Dir, config.ProjectFileName))
+		if (err == nil) != shared || strings.Contains(string(encode(plan))+string(saved), "hunter2") {
+			t.Errorf("%s: planned %s, saved %s", entry, encode(plan), saved)
+		}
+		stored, _ := secret.Open(m.Dirs, m.Env).Load()
+		if shared && strings.Contains(entry, "hunter2") != strings.Contains(string(encode(stored.Secrets)), "hunter2") {
+			t.Errorf("%s: stored %v", entry, stored.Secrets)
+		}
+		if again := actions(m.apply(config.ScopeProject, found)); again != "a:duplicate" {
+			t.Errorf("%s: second import: %s", entry, again)
 		}
 	}
 }

@@ -46,6 +46,18 @@ func ReadFile(path, dialect string, env environ.Env) (Found, error) {
 	return f.Found, nil
 }
 
+// ReadAll reads every file that [Discover] finds. One that cannot be read has only a warning.
+func ReadAll(env environ.Env, workspace string) (files []Found) {
+	for _, at := range Discover(env, workspace) {
+		found, err := ReadFile(at.Path, at.Dialect, env)
+		if err != nil {
+			found = Found{Location: at, Warnings: []string{err.Error()}}
+		}
+		files = append(files, found)
+	}
+	return files
+}
+
 // Read translates the servers in a config file, or in a snippet from a server's
 // README. A file without servers is not an error.
 func Read(data []byte, opts Options) (Found, error) {

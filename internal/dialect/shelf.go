@@ -131,18 +131,24 @@ func (p *Plan) Apply(ctx context.Context) error {
 		return fault.New(fault.Usage, "a config in memory cannot be edited").WithHint("use a config file")
 	}
 	var order []shelf
-	members := map[shelf][]jsonc.Member{}
+	additions := map[shelf][]config.Addition{}
 	for _, item := range p.Items {
 		if item.Action == Add {
 			addOnce(&order, item.shelf())
-			members[item.shelf()] = append(members[item.shelf()], jsonc.Member{Name: item.Name, Value: encode(item.Entry)})
+			additions[item.shelf()] = append(additions[item.shelf()], config.Addition{Name: item.Name, Entry: item.Entry})
 		}
 	}
+	shared := shelf{scope: config.ScopeProject}
+	concealed, saveCredentials := config.Conceal(p.cfg.Source, additions[shared]...)
+	if err := saveCredentials(ctx); err != nil {
+		return err
+	}
+	additions[shared] = concealed
 	// The project's file goes first, as only that one may turn out not to parse.
 	for _, target := range []struct {
 		shelf
 		mode fs.FileMode
-	}{{shelf{scope: config.ScopeProject}, 0o644}, {shelf{scope: config.ScopeUser}, 0o600}} {
+	}{{shared, 0o644}, {shelf{scope: config.ScopeUser}, 0o600}} {
 		file := target.file(p.cfg)
 		inFile := slices.DeleteFunc(slices.Clone(order), func(s shelf) bool { return s.file(p.cfg) != file })
 		if len(inFile) == 0 {
@@ -150,7 +156,7 @@ func (p *Plan) Apply(ctx context.Context) error {
 		}
 		err := p.cfg.Source.Dirs.Update(ctx, file, target.mode, func(text []byte) (_ []byte, err error) {
 			for _, s := range inFile {
-				if text, err = addNew(text, s.path(), members[s]); err != nil {
+				if text, err = addNew(text, s.path(), additions[s]); err != nil {
 					return nil, fault.New(fault.Config, "cannot add to %s: %w", file, err).WithHint("check the file, and import again")
 				}
 			}
@@ -163,7 +169,7 @@ func (p *Plan) Apply(ctx context.Context) error {
 	return nil
 }
 
-func addNew(text []byte, path []string, members []jsonc.Member) ([]byte, error) {
+func addNew(text []byte, path []string, additions []config.Addition) ([]byte, error) {
 	root, err := jsonc.Parse(text)
 	if err != nil {
 		return nil, err
@@ -172,8 +178,12 @@ func addNew(text []byte, path []string, members []jsonc.Member) ([]byte, error) 
 		return nil, errors.New("its version is not one that this toolpost writes")
 	}
 	servers := root.Get(path...)
-	if slices.ContainsFunc(members, func(m jsonc.Member) bool { return servers.Get(m.Name) != nil }) {
-		return nil, errors.New("it has changed since the import was planned")
+	var members []jsonc.Member
+	for _, a := range additions {
+		if servers.Get(a.Name) != nil {
+			return nil, errors.New("it has changed since the import was planned")
+		}
+		members = append(members, jsonc.Member{Name: a.Name, Value: encode(a.Entry)})
 	}
 	return jsonc.SetAll(text, path, members)
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/toolpost/toolpost/internal/config"
+	"github.com/toolpost/toolpost/internal/dialect"
 	"github.com/toolpost/toolpost/internal/dialect/tree"
 	"github.com/toolpost/toolpost/internal/environ"
 	"github.com/toolpost/toolpost/internal/home"
@@ -50,7 +51,7 @@ func targets(source config.Source) (all []target) {
 			all = append(all, target{client: c, path: path, project: project, dirs: source.Dirs})
 		}
 	}
-	workspace := workspaceOf(source)
+	workspace := dialect.Workspace(source)
 	for _, c := range clients() {
 		add(c, c.file(Options{Source: source}, ""), false)
 		add(c, c.file(Options{Source: source, Project: true}, workspace), true)

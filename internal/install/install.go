@@ -65,7 +65,7 @@ func findTarget(opts Options) (target, error) {
 	t := target{client: c, project: opts.Project, dirs: opts.Source.Dirs}
 	if opts.File != "" {
 		t.path = absolute(opts.Source.Dir, opts.File)
-	} else if t.path = c.file(opts, workspaceOf(opts.Source)); t.path == "" && opts.Project {
+	} else if t.path = c.file(opts, dialect.Workspace(opts.Source)); t.path == "" && opts.Project {
 		return target{}, fault.New(fault.Usage, "%s has no project file here", c.name).WithHint("leave out --project")
 	} else if t.path == "" {
 		return target{}, fault.New(fault.Usage, "cannot tell where %s keeps its config", c.name).WithHint("name the file with --file")
@@ -172,16 +172,6 @@ func (t target) advise(root, entry *tree.Node, cfg *config.Config, report *Repor
 }
 
 const useSecretsHint = "store each with `toolpost secret set NAME`, and write ${secret:NAME} in its place"
-
-// workspaceOf finds the workspace even while the user's settings are broken.
-func workspaceOf(source config.Source) string {
-	source.Data = []byte("{}")
-	cfg, err := config.Load(source)
-	if err != nil {
-		return ""
-	}
-	return cfg.Workspace
-}
 
 func exists(path string) bool {
 	_, err := os.Stat(path)
