@@ -123,6 +123,9 @@ func newRoot(app *App) *cobra.Command {
 		newTrustCmd(app),
 	)
 	group(GroupAgents, "Serve agents:",
+		newImportCmd(app),
+		newInstallCmd(app),
+		newUninstallCmd(app),
 		newServeCmd(app),
 	)
 	group(GroupInspect, "Inspect and repair:",

@@ -38,7 +38,11 @@ func (m machine) write(name, text string) string {
 }
 
 func (m machine) importAll(scope config.Scope) *Plan {
-	return m.apply(scope, ReadAll(m.Env, m.Dir)...)
+	files, err := ReadAll(m.Source, "")
+	if err != nil {
+		m.Fatal(err)
+	}
+	return m.apply(scope, files...)
 }
 
 func (m machine) apply(scope config.Scope, files ...Found) *Plan {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolpost/toolpost/internal/config"
 	"github.com/toolpost/toolpost/internal/dialect/tree"
 	"github.com/toolpost/toolpost/internal/environ"
 	"github.com/toolpost/toolpost/internal/fault"
@@ -46,16 +47,27 @@ func ReadFile(path, dialect string, env environ.Env) (Found, error) {
 	return f.Found, nil
 }
 
-// ReadAll reads every file that [Discover] finds. One that cannot be read has only a warning.
-func ReadAll(env environ.Env, workspace string) (files []Found) {
-	for _, at := range Discover(env, workspace) {
-		found, err := ReadFile(at.Path, at.Dialect, env)
+// ReadAll reads the files that [Discover] finds, of one dialect or, for "", of all.
+// A file that cannot be read has only a warning.
+func ReadAll(source config.Source, only string) (files []Found, err error) {
+	if only != "" {
+		d, err := lookup(only)
+		if err != nil {
+			return nil, err
+		}
+		only = d.name
+	}
+	for _, at := range Discover(source.Env, Workspace(source)) {
+		if only != "" && at.Dialect != only {
+			continue
+		}
+		found, err := ReadFile(at.Path, at.Dialect, source.Env)
 		if err != nil {
 			found = Found{Location: at, Warnings: []string{err.Error()}}
 		}
 		files = append(files, found)
 	}
-	return files
+	return files, nil
 }
 
 // Read translates the servers in a config file, or in a snippet from a server's
