@@ -50,6 +50,9 @@ func Connect(ctx context.Context, dirs home.Dirs, caller Caller) (*Client, error
 }
 
 func unreachable(err error) error {
+	if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded) {
+		err = errors.New("it is running but does not answer")
+	}
 	return fault.New(fault.Unavailable, "cannot reach the daemon: %w", err).WithHint("try `toolpost daemon stop`, or pass --no-daemon")
 }
 

@@ -1,11 +1,12 @@
 package control
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/toolpost/toolpost/internal/daemon"
+	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/home"
 )
 
@@ -24,7 +25,7 @@ func RunDaemon(ctx context.Context, s *Server) error {
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	s.Socket = daemon.Own(dirs)
+	s.Socket = d.Socket
 	quit.Handle(s, func(context.Context, *Request, None) (None, error) {
 		stop()
 		<-s.closed
@@ -54,11 +55,18 @@ func DescribeDaemon(ctx context.Context, dirs home.Dirs) (*EngineReport, error) 
 	return nil, nil
 }
 
-// StopDaemons stops the profile's daemons, of every build, and counts them. It returns when their servers have gone.
+// StopDaemons stops the profile's daemons, of every build, and counts them. It returns
+// when their servers have gone, except that a daemon that does not answer is killed.
 func StopDaemons(ctx context.Context, dirs home.Dirs) (stopped int, err error) {
 	replies := askEach(ctx, daemons(dirs), quit, None{})
 	for _, r := range replies {
-		err = cmp.Or(err, r.err)
+		if r.err == nil {
+			continue
+		}
+		if failure := r.socket.Kill(ctx); failure != nil && !errors.Is(failure, daemon.ErrNotRunning) {
+			err = fault.New(fault.Failed, "the daemon does not answer, and cannot be killed: %w", failure).
+				WithHint("end the process `toolpost daemon run` yourself")
+		}
 	}
 	return len(replies), err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -43,11 +44,12 @@ type StatusReport struct {
 
 // EngineReport describes a daemon or a gateway.
 type EngineReport struct {
-	Kind      string            `json:"kind"` // daemon or serve
-	PID       int               `json:"pid"`
-	Version   string            `json:"version"`
-	Instances []engine.Instance `json:"instances"`
-	Error     string            `json:"error,omitzero"` // why it did not answer
+	Kind       string            `json:"kind"` // daemon or serve
+	PID        int               `json:"pid"`
+	Version    string            `json:"version"`
+	Instances  []engine.Instance `json:"instances"`
+	Goroutines int               `json:"goroutines"`
+	Error      string            `json:"error,omitzero"` // why it did not answer
 }
 
 // Stopped counts the instances that were running.
@@ -57,7 +59,7 @@ type Stopped struct {
 
 func handleEngines(s *Server) {
 	describeEngine.Handle(s, func(context.Context, *Request, None) (EngineReport, error) {
-		return EngineReport{PID: os.Getpid(), Version: version.Number, Instances: s.Engine.Instances()}, nil
+		return EngineReport{PID: os.Getpid(), Version: version.Number, Instances: s.Engine.Instances(), Goroutines: runtime.NumGoroutine()}, nil
 	})
 	stopInEngine.Handle(s, func(_ context.Context, _ *Request, sel engine.Selector) (Stopped, error) {
 		return Stopped{s.Engine.Stop(sel)}, nil

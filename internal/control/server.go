@@ -121,7 +121,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_ = http.NewResponseController(w).Flush() // a client that has gone cancels the context
+	if http.NewResponseController(w).Flush() != nil { // the client gave up, and has said that nothing was done
+		return
+	}
 	output, err := s.Do(r.Context(), request.Caller, op, request.Input)
 	_, _ = w.Write(answerLine(output, err))
 }

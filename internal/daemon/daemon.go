@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"math"
 	"net"
 	"net/http"
 	"os"
@@ -16,14 +17,18 @@ const (
 	// idlePatience is how long a daemon stays with no caller and nothing running.
 	idlePatience = 2 * time.Minute
 	lookInterval = 500 * time.Millisecond
-	// claimPatience covers the moment in which an earlier daemon has closed its socket but not its lock.
-	claimPatience = 500 * time.Millisecond
+	// claimPatience covers the time that an earlier daemon takes to notice that its socket is gone.
+	claimPatience = 4 * lookInterval
+	// leaving is a count of callers that stays negative however many come and go.
+	leaving = math.MinInt32 / 2
 )
 
 // Daemon is this process's claim to be the daemon of its profile and build.
 type Daemon struct {
-	socket   Socket
-	listener net.Listener
+	Socket Socket
+
+	listener *net.UnixListener
+	file     os.FileInfo // of the socket, when it was made
 	unlock   func()
 	server   *http.Server
 
@@ -43,12 +48,27 @@ func Claim(ctx context.Context, dirs home.Dirs) (*Daemon, error) {
 	if err != nil {
 		return nil, fault.New(fault.Failed, "a daemon seems to be running already: %w", err).WithHint("see `toolpost daemon status`")
 	}
-	d := &Daemon{socket: Own(dirs), unlock: unlock}
-	if d.listener, err = d.socket.listen(); err != nil {
+	d := &Daemon{Socket: Own(dirs), unlock: unlock}
+	if d.listener, err = d.Socket.listen(); err != nil {
 		unlock()
 		return nil, err
 	}
+	d.file, _ = os.Lstat(string(d.Socket)) // without it the daemon leaves at its first look
 	return d, nil
+}
+
+// displaced reports whether the socket was deleted. Another daemon may have put its own there since.
+func (d *Daemon) displaced() bool {
+	now, err := os.Lstat(string(d.Socket))
+	return err != nil || !os.SameFile(now, d.file)
+}
+
+// leave gives up the socket. Whoever has connected but not been heard is cut off, and so tries the next daemon.
+func (d *Daemon) leave() {
+	d.callers.Store(leaving)
+	d.listener.SetUnlinkOnClose(!d.displaced())
+	_ = d.listener.Close()
+	d.unlock()
 }
 
 // Drain makes the daemon end as soon as it has no caller, whatever it keeps warm.
@@ -58,14 +78,15 @@ func (d *Daemon) Drain() { d.draining.Store(true) }
 // socket is deleted. Then it gives up the socket; requests in progress go on until Close.
 func (d *Daemon) Serve(ctx context.Context, handler http.Handler, busy func() bool) {
 	d.server = newServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		d.callers.Add(1)
 		defer d.callers.Add(-1)
+		if d.callers.Add(1) < 0 {
+			panic(http.ErrAbortHandler)
+		}
 		defer func() { d.lastCall.Store(time.Now().UnixNano()) }()
 		handler.ServeHTTP(w, r)
 	}))
 	go func() { _ = d.server.Serve(d.listener) }() // it returns when the listener is closed
-	defer d.unlock()
-	defer func() { _ = d.listener.Close() }()
+	defer d.leave()
 
 	ticker := time.NewTicker(lookInterval)
 	defer ticker.Stop()
@@ -75,16 +96,11 @@ func (d *Daemon) Serve(ctx context.Context, handler http.Handler, busy func() bo
 		case <-ctx.Done():
 			return
 		}
-		if _, err := os.Lstat(string(d.socket)); err != nil {
-			return
-		}
-		switch idle := min(time.Since(lastBusy), time.Since(time.Unix(0, d.lastCall.Load()))); {
-		case d.callers.Load() > 0:
-		case d.draining.Load():
-			return
-		case busy():
+		if busy() {
 			lastBusy = time.Now()
-		case idle > idlePatience:
+		}
+		idle := min(time.Since(lastBusy), time.Since(time.Unix(0, d.lastCall.Load())))
+		if d.displaced() || (d.draining.Load() || idle > idlePatience) && d.callers.CompareAndSwap(0, leaving) {
 			return
 		}
 	}

@@ -5,6 +5,7 @@ package daemon
 import (
 	"fmt"
 	"os"
+	"strconv"
 	"syscall"
 )
 
@@ -25,3 +26,14 @@ func checkPrivate(dir string) error {
 }
 
 func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+
+// withholdInherited keeps from the daemon the extra descriptors that a shell gave this
+// process. Whoever reads such a pipe, or wants such a lock, would wait for the daemon to end.
+func withholdInherited() {
+	open, _ := os.ReadDir("/dev/fd")
+	for _, entry := range open {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
+		}
+	}
+}

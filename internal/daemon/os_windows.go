@@ -19,3 +19,6 @@ func checkPrivate(dir string) error {
 func detached() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW}
 }
+
+// withholdInherited has nothing to do, since a child gets only the handles that it is given.
+func withholdInherited() {}

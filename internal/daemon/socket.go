@@ -23,7 +23,6 @@ import (
 	"time"
 
 	"github.com/toolpost/toolpost/internal/home"
-	"github.com/toolpost/toolpost/internal/version"
 )
 
 const (
@@ -58,19 +57,24 @@ func makeFolder(dirs home.Dirs) error {
 }
 
 // build differs between two builds of toolpost, which may not speak alike.
-var build = sync.OnceValue(func() string {
-	identity := version.Number
+var build = sync.OnceValue(installedBuild)
+
+// installedBuild identifies the program's file, which an upgrade may have replaced since this process began.
+func installedBuild() string {
+	var identity string
 	if path, err := os.Executable(); err == nil {
 		if info, err := os.Stat(path); err == nil {
-			identity = fmt.Sprint(identity, info.Size(), info.ModTime().UnixNano())
+			identity = fmt.Sprint(info.Size(), info.ModTime().UnixNano())
 		}
 	}
 	return shortDigest(identity)
-})
+}
 
 // Own returns the socket of this build's daemon, running or not.
-func Own(dirs home.Dirs) Socket {
-	return Socket(filepath.Join(folder(dirs), daemonPrefix+build()+socketSuffix))
+func Own(dirs home.Dirs) Socket { return socketOf(dirs, build()) }
+
+func socketOf(dirs home.Dirs, build string) Socket {
+	return Socket(filepath.Join(folder(dirs), daemonPrefix+build+socketSuffix))
 }
 
 // Engines returns the sockets of the profile's daemons and gateways.
@@ -106,6 +110,32 @@ func (s Socket) Dial(ctx context.Context) (net.Conn, error) {
 	return nil, fmt.Errorf("%w: %w", ErrNotRunning, err)
 }
 
+// Kill ends the process that listens on the socket, for when it no longer answers. Its keepers stop its servers.
+func (s Socket) Kill(ctx context.Context) error {
+	conn, err := s.Dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close() }()
+	pid := 0
+	if raw, err := conn.(*net.UnixConn).SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { pid = peerPID(fd) })
+	}
+	if pid <= 0 {
+		return errors.New("the system does not say which process it is")
+	}
+	process, err := os.FindProcess(pid)
+	if err != nil {
+		return err
+	}
+	if err := process.Kill(); err != nil {
+		return err
+	}
+	_ = conn.SetDeadline(time.Now().Add(startPatience))
+	_, _ = conn.Read(make([]byte, 1)) // it fails once the process has gone
+	return nil
+}
+
 // Announce serves handler on a socket of this process's own, by which commands
 // reach a gateway, until stop is called.
 func Announce(dirs home.Dirs, handler http.Handler) (socket Socket, stop func(), err error) {
@@ -123,9 +153,9 @@ func Announce(dirs home.Dirs, handler http.Handler) (socket Socket, stop func(),
 	return socket, func() { _, _ = server.Close(), listener.Close() }, nil
 }
 
-func (s Socket) listen() (net.Listener, error) {
+func (s Socket) listen() (*net.UnixListener, error) {
 	_ = os.Remove(string(s))
-	listener, err := new(net.ListenConfig).Listen(context.Background(), "unix", string(s))
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: string(s)})
 	if err == nil {
 		_ = os.Chmod(string(s), 0o600) // the folder is what keeps others out
 	}

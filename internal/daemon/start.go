@@ -50,7 +50,7 @@ func start(ctx context.Context, dirs home.Dirs, env environ.Env) (net.Conn, erro
 		return nil, err
 	}
 	defer unlock()
-	socket := Own(dirs)
+	socket := socketOf(dirs, installedBuild()) // a gateway that has outlived an upgrade can only start the new build
 	if conn, err := socket.Dial(ctx); !errors.Is(err, ErrNotRunning) {
 		return conn, err
 	}
@@ -95,6 +95,7 @@ func spawn(dirs home.Dirs, env environ.Env) (exited <-chan struct{}, err error) 
 
 	cmd := exec.Command(program, "daemon", "run", "--config-dir", dirs.Config, "--state-dir", dirs.State) //nolint:noctx // it outlives the command
 	cmd.Env, cmd.Dir, cmd.Stderr, cmd.SysProcAttr = env.List(), filepath.VolumeName(program)+string(filepath.Separator), output, detached()
+	withholdInherited()
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}

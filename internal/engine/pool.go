@@ -101,9 +101,7 @@ func (e *Engine) adopt(s *Session, set *settings) {
 			m.slot.Store(sl)
 			continue
 		}
-		if delete(sl.holders, s); len(sl.holders) == 0 {
-			e.evictLocked(sl)
-		}
+		e.releaseLocked(s, sl) // one that others may still want is left to the sweep
 	}
 }
 
