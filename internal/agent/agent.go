@@ -79,7 +79,7 @@ func (a *Agent) Attach(ctx context.Context, caller Caller, ref convo.Ref) (convo
 		return convo.Snapshot{}, err
 	}
 	defer l.release()
-	if _, err := l.toolbox(ctx, caller); err != nil {
+	if _, err := l.openTools(ctx, caller, false); err != nil {
 		return convo.Snapshot{}, err
 	}
 	return l.snapshot()

@@ -43,6 +43,7 @@ type fixture struct {
 	calls    []Call
 	changed  func()
 	open     int
+	opener   Caller
 }
 
 func newFixture(t *testing.T, api string, script modeltest.Script) *fixture {
@@ -56,8 +57,8 @@ func newFixture(t *testing.T, api string, script modeltest.Script) *fixture {
 
 func (f *fixture) openAgent() *Agent {
 	f.t.Helper()
-	a, err := Open(f.t.Context(), f.dirs, func(_ context.Context, _ Caller, _ string, changed func()) (Toolbox, error) {
-		f.change(func() { f.changed = changed; f.open++ })
+	a, err := Open(f.t.Context(), f.dirs, func(_ context.Context, caller Caller, _ string, changed func()) (Toolbox, error) {
+		f.change(func() { f.changed, f.opener, f.open = changed, caller, f.open+1 })
 		return fixtureBox{f}, nil
 	})
 	if err != nil {
@@ -102,14 +103,14 @@ func (b fixtureBox) Summary(context.Context) (summary string) {
 	return summary
 }
 
-func (b fixtureBox) Declarations(context.Context) (tools []model.Tool, _ error) {
+func (b fixtureBox) Declarations() (tools []model.Tool) {
 	b.f.change(func() { tools = slices.Clone(b.f.declared) })
-	return tools, nil
+	return tools
 }
 
-func (b fixtureBox) Tools(context.Context) (tools []model.Tool, _ error) {
+func (b fixtureBox) Tools(context.Context) (tools []model.Tool) {
 	b.f.change(func() { tools = slices.Concat(b.f.declared, b.f.deferred) })
-	return tools, nil
+	return tools
 }
 
 func (b fixtureBox) Call(ctx context.Context, call Call) (Result, error) {

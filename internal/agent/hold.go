@@ -25,7 +25,7 @@ func (a *Agent) hold(caller Caller, id string) (*lane, error) {
 	defer a.mu.Unlock()
 	l := a.lanes[id]
 	if l == nil {
-		l = &lane{agent: a, id: id, owner: conversation.Owner, callers: map[string]Caller{}, changed: make(chan struct{})}
+		l = &lane{agent: a, id: id, owner: conversation.Owner, servers: conversation.Servers, callers: map[string]Caller{}, changed: make(chan struct{})}
 		a.lanes[id] = l
 	}
 	l.holdLocked()
@@ -34,7 +34,7 @@ func (a *Agent) hold(caller Caller, id string) (*lane, error) {
 
 func (a *Agent) holdOrCreate(caller Caller, id string) (*lane, error) {
 	if id == "" {
-		conversation, err := a.store.Create(caller.Owner, caller.Source.Dir)
+		conversation, err := a.store.Create(caller.Owner, caller.Servers, caller.Source.Dir)
 		if err != nil {
 			return nil, err
 		}

@@ -14,6 +14,7 @@ import (
 type lane struct {
 	agent     *Agent
 	id, owner string
+	servers   []string // the only ones in reach; nil for all
 	tools     laneTools
 
 	// Guarded by agent.mu.

@@ -126,6 +126,17 @@ func TestATokenSeesOnlyItsOwnConversations(t *testing.T) {
 	}
 }
 
+func TestAConversationKeepsToTheServersOfItsToken(t *testing.T) {
+	for _, servers := range [][]string{{}, {"wiki"}} {
+		f := newFixture(t, "openai", echoing)
+		f.caller = Caller{Owner: "a", Servers: servers}
+		session := f.say("", "from the token").Execution.ID
+		f.caller = Caller{}
+		f.say(session, "from the user")
+		equal(t, "the servers in reach", fmt.Sprintf("%q %#v", f.opener.Owner, f.opener.Servers), fmt.Sprintf(`"" %#v`, servers))
+	}
+}
+
 func TestDeleteStopsTheRunAndItsServers(t *testing.T) {
 	f := newFixture(t, "openai", gated(nil))
 	receipt := f.submit(convo.Input{Text: "hold"})
@@ -145,8 +156,6 @@ func TestToolsThatComeAndGoAreAnnounced(t *testing.T) {
 		t.Fatal(err)
 	}
 	since := convo.Receipt{SessionID: snapshot.Conversation.ID, Cursor: snapshot.Cursor}
-	f.changed()
-	f.event(since, convo.EventServers) // by now the first list has been read
 	f.change(func() { f.declared = []model.Tool{tool("s__new", `{}`)} })
 	f.changed()
 	event := f.event(since, convo.EventTools)

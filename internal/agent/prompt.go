@@ -36,23 +36,16 @@ func systemPrompt(folder, servers string) string {
 
 // declare returns the tools of the next request. Those that a search found come
 // last and in the order found, so that the list only grows at its end.
-func (r *run) declare(ctx context.Context) ([]model.Tool, error) {
-	always, err := r.box.Declarations(ctx)
-	if err != nil {
-		return nil, err
-	}
-	shown := append([]model.Tool{askUserTool()}, always...)
+func (r *run) declare(ctx context.Context) []model.Tool {
+	shown := append([]model.Tool{askUserTool()}, r.box.Declarations()...)
 	var names []string
 	for _, m := range r.window {
 		names = append(names, m.Extra.Found...)
 	}
 	if len(names) == 0 {
-		return shown, nil
+		return shown
 	}
-	all, err := r.box.Tools(ctx)
-	if err != nil {
-		return nil, err
-	}
+	all := r.box.Tools(ctx)
 	unshown := make(map[string]model.Tool, len(all))
 	for _, tool := range all {
 		unshown[tool.Name] = tool
@@ -67,7 +60,7 @@ func (r *run) declare(ctx context.Context) ([]model.Tool, error) {
 			delete(unshown, name)
 		}
 	}
-	return append(shown, newest(found, maxDeclared-len(shown), r.model.Window/8)...), nil
+	return append(shown, newest(found, maxDeclared-len(shown), r.model.Window/8)...)
 }
 
 // newest returns the end of tools that is within both limits. The rest can still be called.

@@ -102,10 +102,7 @@ func (r *run) begin(ctx context.Context) (err error) {
 
 // step asks the model once and runs the calls in its reply. An empty reason means "go on".
 func (r *run) step(ctx context.Context) (convo.StopReason, error) {
-	shown, err := r.declare(ctx)
-	if err != nil {
-		return "", err
-	}
+	shown := r.declare(ctx)
 	message, stop, err := r.reply(ctx, shown)
 	if strings.TrimSpace(message.Text) != "" || len(message.Calls) > 0 {
 		err = cmp.Or(r.record(message), err)

@@ -62,22 +62,22 @@ func (b *sessionBox) Summary(ctx context.Context) string {
 	return b.session.Instructions()
 }
 
-func (b *sessionBox) Declarations(context.Context) (tools []model.Tool, _ error) {
+func (b *sessionBox) Declarations() (tools []model.Tool) {
 	for _, definition := range b.session.KnownDeclarations() {
 		tools = append(tools, model.Tool{
 			Name: rawjson.Text(rawjson.Get(definition, "name")), Description: rawjson.Text(rawjson.Get(definition, "description")),
 			Schema: rawjson.Get(definition, "inputSchema"),
 		})
 	}
-	return tools, nil
+	return tools
 }
 
-func (b *sessionBox) Tools(ctx context.Context) (tools []model.Tool, _ error) {
-	described, _, err := b.session.Tools(ctx, engine.ToolQuery{Known: true})
+func (b *sessionBox) Tools(ctx context.Context) (tools []model.Tool) {
+	described, _, _ := b.session.Tools(ctx, engine.ToolQuery{Known: true}) // only naming a server can fail
 	for _, tool := range described {
 		tools = append(tools, model.Tool{Name: tool.VisibleName, Description: tool.Description, Schema: tool.InputSchema})
 	}
-	return tools, err
+	return tools
 }
 
 func (b *sessionBox) Call(ctx context.Context, call Call) (Result, error) {

@@ -27,19 +27,19 @@ func (c Caller) equal(other Caller) bool {
 }
 
 // Opener opens the tools of a conversation. The Toolbox calls changed, which
-// does not block, whenever its tools or its servers' status may have changed.
+// does not block, whenever its tools may have changed.
 type Opener func(ctx context.Context, caller Caller, conversation string, changed func()) (Toolbox, error)
 
 // Toolbox is all that a run needs from outside. Its methods may overlap.
 type Toolbox interface {
 	// Model returns the model called name or, for "", the configured one.
 	Model(ctx context.Context, name string) (*model.Model, error)
-	// Summary describes the servers to a model.
+	// Summary describes the servers to a model. It alone may wait for them.
 	Summary(ctx context.Context) string
 	// Declarations returns the tools that a model is always shown, with their own schemas.
-	Declarations(ctx context.Context) ([]model.Tool, error)
+	Declarations() []model.Tool
 	// Tools returns every server's tool that a model may call by name.
-	Tools(ctx context.Context) ([]model.Tool, error)
+	Tools(ctx context.Context) []model.Tool
 	// Call runs a tool, once.
 	Call(ctx context.Context, call Call) (Result, error)
 	Close()
@@ -78,21 +78,19 @@ func (a *Agent) useTools(ctx context.Context, caller Caller, ref convo.Ref, use 
 		return err
 	}
 	defer l.release()
-	box, err := l.toolbox(ctx, caller)
+	box, err := l.openTools(ctx, caller, false)
 	if err != nil {
 		return err
 	}
 	return use(box)
 }
 
-// toolbox returns the lane's tools to someone who only looks at or manages them.
-func (l *lane) toolbox(ctx context.Context, caller Caller) (Toolbox, error) {
-	return l.openTools(ctx, caller, l.current() == nil)
-}
-
 // openTools opens the tools for caller. Those of a caller with another
 // environment are closed if replace is set, and else are returned.
 func (l *lane) openTools(ctx context.Context, caller Caller, replace bool) (Toolbox, error) {
+	if caller.Servers == nil { // the user, in a conversation that a token began
+		caller.Servers = l.servers
+	}
 	t := &l.tools
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -113,9 +111,10 @@ func (l *lane) openTools(ctx context.Context, caller Caller, replace bool) (Tool
 		return nil, err
 	}
 	t.closeLocked() // only now, so that the conversation's handles and approvals pass to the new one
+	known := toolNames(ctx, box)
 	watchCtx, cancel := context.WithCancel(l.agent.ctx)
 	var watching sync.WaitGroup
-	watching.Go(func() { l.watch(watchCtx, box, changes) })
+	watching.Go(func() { l.watch(watchCtx, box, known, changes) })
 	t.box, t.caller, t.stopWatch = box, caller, func() { cancel(); watching.Wait() }
 	return box, nil
 }
@@ -140,27 +139,27 @@ func (t *laneTools) isOpen() bool {
 	return t.box != nil
 }
 
-// watch turns changes into events until ctx ends.
-func (l *lane) watch(ctx context.Context, box Toolbox, changes <-chan struct{}) {
-	var known map[string]bool
+// watch announces the tools that come and go, until ctx ends.
+func (l *lane) watch(ctx context.Context, box Toolbox, known map[string]bool, changes <-chan struct{}) {
 	for {
-		if tools, err := box.Tools(ctx); err == nil && ctx.Err() == nil {
-			now := make(map[string]bool, len(tools))
-			for _, tool := range tools {
-				now[tool.Name] = true
-			}
-			if known != nil && !maps.Equal(known, now) {
-				l.emit(convo.Event{Type: convo.EventTools, Added: missingFrom(known, now), Removed: missingFrom(now, known)})
-			}
-			known = now
-		}
 		select {
 		case <-changes:
-			l.emit(convo.Event{Type: convo.EventServers})
 		case <-ctx.Done():
 			return
 		}
+		if now := toolNames(ctx, box); !maps.Equal(known, now) {
+			l.emit(convo.Event{Type: convo.EventTools, Added: missingFrom(known, now), Removed: missingFrom(now, known)})
+			known = now
+		}
 	}
+}
+
+func toolNames(ctx context.Context, box Toolbox) map[string]bool {
+	names := map[string]bool{}
+	for _, tool := range box.Tools(ctx) {
+		names[tool.Name] = true
+	}
+	return names
 }
 
 func missingFrom(set, names map[string]bool) []string {

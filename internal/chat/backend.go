@@ -9,6 +9,7 @@ import (
 // Conversations is what the screen asks of the agent, which runs in the daemon.
 type Conversations interface {
 	Attach(context.Context, convo.Ref) (convo.Snapshot, error)
+	Get(context.Context, convo.Ref) (convo.Snapshot, error)
 	Detach(context.Context, convo.Ref) error
 	History(context.Context, convo.HistoryQuery) (convo.MessagePage, error)
 	Events(context.Context, convo.EventQuery) (convo.EventPage, error)

@@ -10,7 +10,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -21,11 +20,7 @@ import (
 	"github.com/toolpost/toolpost/internal/engine"
 )
 
-const (
-	wheelLines = 3
-	// leavePatience bounds the requests made on the way out.
-	leavePatience = 5 * time.Second
-)
+const wheelLines = 3
 
 // options says what to chat with.
 type options struct {
@@ -49,7 +44,7 @@ type model struct {
 	running       string // the submission in progress
 	pending       []convo.Pending
 	questions     map[string]openQuestion
-	submitted     chan struct{} // closed once the latest input has been sent
+	outbox        *sent // the latest input
 	loadingOlder  bool
 
 	servers                  []engine.Server
@@ -71,7 +66,7 @@ type model struct {
 }
 
 // run shows a conversation until the user leaves, and returns its id if it is
-// worth resuming. Leaving cancels the run in progress and the queued input.
+// worth resuming. Leaving cancels what was sent from here and has not finished.
 func run(ctx context.Context, opts options, program []tea.ProgramOption) (string, error) {
 	m := newModel(ctx, opts)
 	opened, err := m.load(ctx, opts.SessionID)
@@ -86,7 +81,8 @@ func run(ctx context.Context, opts options, program []tea.ProgramOption) (string
 	}
 	m.first = m.show(opened)
 	_, err = tea.NewProgram(m, append(program, tea.WithContext(ctx))...).Run()
-	m.leave(m.conversation.ID, m.submitted, m.busy())
+	cancel()
+	m.leave(m.conversation.ID, m.outbox)
 	if m.transcript.last == 0 {
 		return "", err
 	}
@@ -94,27 +90,12 @@ func run(ctx context.Context, opts options, program []tea.ProgramOption) (string
 }
 
 func newModel(ctx context.Context, opts options) *model {
-	m := &model{options: opts, ctx: ctx, width: 80, height: 24, offered: map[string]bool{}, submitted: make(chan struct{})}
+	m := &model{options: opts, ctx: ctx, width: 80, height: 24, offered: map[string]bool{}}
 	m.stopFollowing, m.questions = func() {}, map[string]openQuestion{}
-	close(m.submitted)
 	return m
 }
 
-func (m *model) Init() tea.Cmd { return m.first }
-
-func (m *model) leave(id string, submitted <-chan struct{}, busy bool) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(m.ctx), leavePatience)
-	defer cancel()
-	select {
-	case <-submitted:
-	case <-ctx.Done():
-	}
-	if busy {
-		_, _ = m.Conversations.Clear(ctx, convo.Ref{SessionID: id})
-		_ = m.Conversations.Cancel(ctx, convo.Cancel{SessionID: id})
-	}
-	_ = m.Conversations.Detach(ctx, convo.Ref{SessionID: id})
-}
+func (m *model) Init() tea.Cmd { return tea.Batch(m.first, m.pollServers()) }
 
 func (m *model) busy() bool { return m.running != "" }
 
@@ -233,25 +214,6 @@ func (m *model) enter() tea.Cmd {
 		return m.command(line)
 	}
 	return m.submit(convo.Input{Text: line})
-}
-
-// submit sends inputs in the order typed. One that is refused returns to the input line.
-func (m *model) submit(input convo.Input) tea.Cmd {
-	input.SessionID, input.Model, input.MaxSteps, input.Interactive = m.conversation.ID, m.Model, m.MaxSteps, true
-	previous, sent := m.submitted, make(chan struct{})
-	m.submitted = sent
-	return async(m.ctx, func(ctx context.Context) (convo.Receipt, error) {
-		defer close(sent)
-		<-previous
-		return m.Conversations.Submit(ctx, input)
-	}, func(_ convo.Receipt, err error) tea.Cmd {
-		if err != nil {
-			if m.transcript.failure(err); len(m.input.text) == 0 {
-				m.input.set(input.Text)
-			}
-		}
-		return nil
-	})
 }
 
 func (m *model) cancel() tea.Cmd {

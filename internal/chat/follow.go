@@ -17,7 +17,7 @@ const (
 	eventPage     = 1000
 	eventWaitMs   = 60_000
 	reattachDelay = time.Second
-	namesInNote   = 8
+	namesInNote   = 5
 )
 
 // opened is a conversation with its newest messages.
@@ -120,7 +120,6 @@ func (m *model) apply(event convo.Event) tea.Cmd {
 		m.closeQuestion(event.Question.ID)
 	case convo.EventTools:
 		m.transcript.note("%s", toolsNote(event.Added, event.Removed))
-	case convo.EventServers:
 		return m.refreshServers()
 	case convo.EventState:
 		m.stateChanged(*event.Execution, event.Text)

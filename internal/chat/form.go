@@ -21,6 +21,7 @@ type form struct {
 	fields         []*field
 	focus          int // -1 until the person moves, when there is no field
 	problem        string
+	paged          int // how many half screens the view is from the focus
 	done           func(convo.Action, rawjson.Value) tea.Cmd
 }
 
@@ -144,9 +145,14 @@ func (f *form) update(m *model, msg tea.Msg) tea.Cmd {
 	case key == "esc":
 		return finish(convo.Dismiss, nil)
 	case len(key) > 1 && choose(&f.focus, rows, key): // a digit is for the field
+		f.paged = 0
+	case key == "pgup":
+		f.paged--
+	case key == "pgdown":
+		f.paged++
 	case f.focus < 0:
 	case key == "enter" && f.focus < send:
-		f.focus++
+		f.focus, f.paged = f.focus+1, 0
 	case key == "enter" && f.focus > send:
 		return finish(convo.Decline, nil)
 	case key == "enter":
@@ -168,7 +174,7 @@ func (f *form) update(m *model, msg tea.Msg) tea.Cmd {
 
 func (f *form) view(_ *model, width, height int) sheet {
 	lines := append(hang("  ", plain.wrap(f.message, width-2)), "")
-	focus, keys := 0, "↑↓ move · enter next · esc cancel"
+	focus, keys := 0, "↑↓ move · enter · esc cancel"
 	for i, field := range f.fields {
 		if i == f.focus {
 			if focus = len(lines) + 1; len(field.Enum) > 0 {
@@ -187,5 +193,10 @@ func (f *form) view(_ *model, width, height int) sheet {
 		}
 		lines = append(lines, pointer(focused)+s.of(label))
 	}
-	return sheet{f.title, around(lines, focus, height), keys}
+	if len(lines) > height {
+		keys = "pgup pgdn scroll · " + keys
+	}
+	half := max(height/2, 1)
+	f.paged = min(max(f.paged, -focus/half), (len(lines)-focus)/half)
+	return sheet{f.title, around(lines, focus+f.paged*half, height), keys}
 }

@@ -1,6 +1,9 @@
 package chat
 
 import (
+	"strconv"
+	"strings"
+
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/toolpost/toolpost/internal/agent/remote"
@@ -51,7 +54,7 @@ func serverRows(servers []engine.Server) (rows [][]string) {
 			mark, colour = "!", yellow
 		case upstream.Failed, upstream.Reconnecting:
 			if mark, colour = "✗", red; s.Error != "" {
-				detail = s.Error
+				detail = strings.TrimPrefix(s.Error, "server "+strconv.Quote(s.Name)+" is unavailable: ")
 			}
 		default:
 		}

@@ -155,21 +155,21 @@ func (m *model) chooseModel(name string) tea.Cmd {
 }
 
 func (m *model) startOver(string) tea.Cmd {
-	id, submitted, busy := m.conversation.ID, m.submitted, m.busy()
+	id, latest := m.conversation.ID, m.outbox
 	m.Model = m.modelName()
 	return async(m.ctx, func(ctx context.Context) (opened, error) { return m.load(ctx, "") }, func(o opened, err error) tea.Cmd {
 		if err != nil {
 			m.transcript.failure(err)
 			return nil
 		}
-		return tea.Batch(m.show(o), func() tea.Msg { m.leave(id, submitted, busy); return nil })
+		return tea.Batch(m.show(o), func() tea.Msg { m.leave(id, latest); return nil })
 	})
 }
 
 func (m *model) clearQueue(string) tea.Cmd {
-	ref, submitted := convo.Ref{SessionID: m.conversation.ID}, m.submitted
+	ref, latest := convo.Ref{SessionID: m.conversation.ID}, m.outbox
 	return request(m, func(ctx context.Context) (convo.Cleared, error) {
-		<-submitted
+		latest.wait(ctx)
 		return m.Conversations.Clear(ctx, ref)
 	}, func(cleared convo.Cleared) {
 		m.transcript.note("Dropped %s.", count(len(cleared.SubmissionIDs), "queued message"))

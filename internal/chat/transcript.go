@@ -18,9 +18,15 @@ import (
 type entry struct {
 	draw  func(width int) []string
 	call  *toolCall // set for a block that folds
+	note  bool
 	lines []string
 	width int
 	row   int // of its first line, when it was last laid out
+}
+
+// joins reports whether e follows previous without a blank line.
+func (e *entry) joins(previous *entry) bool {
+	return e.note && previous.note || e.call != nil && previous.call != nil
 }
 
 type toolCall struct {
@@ -53,6 +59,7 @@ func (t *transcript) add(draw func(width int) []string) {
 func (t *transcript) note(format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	t.add(func(width int) []string { return hang(dim.of("· "), dim.wrap(text, width-2)) })
+	t.entries[len(t.entries)-1].note = true
 }
 
 func (t *transcript) failure(err error) {
@@ -153,7 +160,8 @@ func (c *toolCall) draw(width int) []string {
 	case c.running:
 		mark, summary = yellow.of("●"), dim.of(inert.Line(c.progress))
 	case c.result != nil && c.result.IsError:
-		mark, summary = red.of("✗"), red.of(inert.Clip(c.result.Text, width))
+		cause, _, _ := strings.Cut(strings.TrimSpace(c.result.Text), "\n")
+		mark, summary = red.of("✗"), red.of(inert.Clip(cause, width))
 	case c.result != nil:
 		mark, summary = green.of("✓"), dim.of(inert.Clip(imageNote(*c.result)+" "+c.result.Text, width))
 	}
@@ -234,7 +242,7 @@ func (t *transcript) layout(width int) (lines []string) {
 		if e.width != width {
 			e.lines, e.width = e.draw(width), width
 		}
-		if i > 0 && (e.call == nil || t.entries[i-1].call == nil) {
+		if i > 0 && !e.joins(t.entries[i-1]) {
 			lines = append(lines, "")
 		}
 		e.row, lines = len(lines), append(lines, e.lines...)

@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/toolpost/toolpost/internal/fault"
@@ -186,7 +187,13 @@ func (l *loader) readSetting(v *jsonc.Value, in section) {
 	case "web":
 		d.decode(v, &l.Web)
 	case "assistant":
-		if d.decode(v, &l.Assistant); d.problems != nil {
+		d.decode(v, &l.Assistant)
+		for _, scope := range l.Assistant.Scopes {
+			if scope != "conversations" && scope != "messaging" {
+				d.fail(v, fmt.Sprintf("%.40q is not a scope", scope), "use conversations, messaging or both")
+			}
+		}
+		if d.problems != nil {
 			l.Assistant.Scopes = []string{} // a mistake must not grant every scope
 			l.AssistantProblem = d.problems[0].Err()
 		}

@@ -19,8 +19,9 @@ type Conversation struct {
 	ID        string    `json:"session_id"`
 	Title     string    `json:"title"`
 	Workspace string    `json:"workspace"`
-	Model     string    `json:"model,omitzero"` // the last one asked for by name
-	Owner     string    `json:"owner,omitzero"` // the token that it belongs to
+	Model     string    `json:"model,omitzero"`   // the last one asked for by name
+	Owner     string    `json:"owner,omitzero"`   // the token that it belongs to
+	Servers   []string  `json:"servers,omitzero"` // that token's, if it is limited to some
 	Messages  int64     `json:"messages"`
 	Created   time.Time `json:"created"`
 	Updated   time.Time `json:"updated"`

@@ -7,9 +7,10 @@ import (
 
 	"github.com/toolpost/toolpost/internal/agent/convo"
 	"github.com/toolpost/toolpost/internal/fault"
+	"github.com/toolpost/toolpost/internal/rawjson"
 )
 
-const selectConversations = `SELECT id, owner, workspace, title, model, messages, created, updated FROM conversations `
+const selectConversations = `SELECT id, owner, servers, workspace, title, model, messages, created, updated FROM conversations `
 
 // nextUse is the time given to it, raised above every other conversation's so
 // that it can serve as a cursor whatever the clock does.
@@ -20,16 +21,24 @@ const visibleTo = `? IN ('', owner)`
 
 func scanConversation(rows *sql.Rows, c *convo.Conversation) error {
 	var created, updated int64
-	err := rows.Scan(&c.ID, &c.Owner, &c.Workspace, &c.Title, &c.Model, &c.Messages, &created, &updated)
+	var servers []byte
+	err := rows.Scan(&c.ID, &c.Owner, &servers, &c.Workspace, &c.Title, &c.Model, &c.Messages, &created, &updated)
+	if err == nil && len(servers) > 0 {
+		err = rawjson.Decode(servers, &c.Servers)
+	}
 	c.Created, c.Updated = time.UnixMicro(created).UTC(), time.UnixMicro(updated).UTC()
 	return err
 }
 
 // Create starts an empty conversation.
-func (s *Store) Create(owner, workspace string) (convo.Conversation, error) {
+func (s *Store) Create(owner string, servers []string, workspace string) (convo.Conversation, error) {
 	id, now := NewID(), time.Now().UnixMicro()
-	_, err := s.db.Exec(`INSERT INTO conversations (id, owner, workspace, created, updated) VALUES (?, ?, ?, ?, `+nextUse+`)`,
-		id, owner, workspace, now, now)
+	var reach []byte
+	if servers != nil {
+		reach = rawjson.Encode(servers)
+	}
+	_, err := s.db.Exec(`INSERT INTO conversations (id, owner, servers, workspace, created, updated) VALUES (?, ?, ?, ?, ?, `+nextUse+`)`,
+		id, owner, reach, workspace, now, now)
 	if err != nil {
 		return convo.Conversation{}, err
 	}

@@ -27,7 +27,7 @@ const version = 1
 
 const tables = `
 CREATE TABLE conversations (
-	id TEXT PRIMARY KEY, owner TEXT NOT NULL, workspace TEXT NOT NULL,
+	id TEXT PRIMARY KEY, owner TEXT NOT NULL, servers BLOB, workspace TEXT NOT NULL,
 	title TEXT NOT NULL DEFAULT '', model TEXT NOT NULL DEFAULT '',
 	messages INTEGER NOT NULL DEFAULT 0, window_start INTEGER NOT NULL DEFAULT 0,
 	created INTEGER NOT NULL, updated INTEGER NOT NULL

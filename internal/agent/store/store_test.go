@@ -26,7 +26,7 @@ func filled(t testing.TB, dirs home.Dirs, count int, text string) (*Store, strin
 	s, err := Open(t.Context(), dirs)
 	check(t, err)
 	t.Cleanup(func() { s.Close() })
-	conversation, err := s.Create("", "")
+	conversation, err := s.Create("", nil, "")
 	check(t, err)
 	check(t, s.change(func(tx *sql.Tx) error {
 		for i := range count {
