@@ -149,10 +149,10 @@ func (s *Store) answer(ctx context.Context, id string, answer Answer, always boo
 			return err
 		}
 		if entry == nil {
-			return fault.New(fault.NotFound, "no waiting call has the id %q; it may have expired", id).WithHint("run `toolpost approvals` to list them")
+			return NotWaiting(id)
 		}
-		if always && entry.OnceOnly {
-			return fault.New(fault.Usage, "policy.ask covers this tool, so it cannot be allowed always").WithHint("approve the call once, or change policy.ask")
+		if err := entry.Admits(always); err != nil {
+			return err
 		}
 		if always {
 			if err := s.remember(entry.Request); err != nil {
@@ -164,6 +164,19 @@ func (s *Store) answer(ctx context.Context, id string, answer Answer, always boo
 		return s.inbox.write(id, answered)
 	})
 	return answered, err
+}
+
+// NotWaiting is the error for an id that no entry has.
+func NotWaiting(id string) error {
+	return fault.New(fault.NotFound, "no waiting call has the id %q; it may have expired", id).WithHint("run `toolpost approvals` to list them")
+}
+
+// Admits says why an entry cannot be approved in that way, or returns nil.
+func (e Entry) Admits(always bool) error {
+	if always && e.OnceOnly {
+		return fault.New(fault.Usage, "policy.ask covers this tool, so it cannot be allowed always").WithHint("approve the call once, or change policy.ask")
+	}
+	return nil
 }
 
 // live returns an entry, or nil if it is missing or has expired.

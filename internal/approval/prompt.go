@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/toolpost/toolpost/internal/inert"
 	"github.com/toolpost/toolpost/internal/protocol"
 	"github.com/toolpost/toolpost/internal/rawjson"
@@ -52,21 +54,23 @@ func (c Choice) Label() string {
 }
 
 // Question names the call in one inert line.
-func (p Prompt) Question() string {
-	name := p.Tool
-	if p.Server != "" {
-		name = p.Server + "." + p.Tool
+func (p Prompt) Question() string { return "Run " + Name(p.Server, p.Tool, p.Subject) + "?" }
+
+// Name is a tool as a person reads it, in one inert line. The server and subject may be empty.
+func Name(server, tool, subject string) string {
+	if server != "" {
+		tool = server + "." + tool
 	}
-	if p.Subject != "" {
-		name += " (" + p.Subject + ")"
+	if subject != "" {
+		tool += " (" + subject + ")"
 	}
-	return "Run " + inert.Line(name) + "?"
+	return inert.Line(tool)
 }
 
 // Details gives the arguments as inert text. Long ones lose their middle, and say so.
 func (p Prompt) Details() string {
 	arguments := p.Arguments.Clone()
-	_ = arguments.Indent() // what cannot be indented is shown as it is
+	_ = arguments.Indent(jsontext.WithIndent("  ")) // what cannot be indented is shown as it is
 	text := []rune(inert.Text(string(arguments)))
 	if len(text) <= shownRunes {
 		return string(text)

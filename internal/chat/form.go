@@ -161,7 +161,7 @@ func (f *form) update(m *model, msg tea.Msg) tea.Cmd {
 			values.Add(field.Name, field.value())
 		}
 		content := values.Value()
-		err := schema.Compile(f.schema).Validate(content)
+		err := schema.CheckForm(f.schema, content)
 		if err == nil {
 			return finish(convo.Accept, content)
 		}

@@ -34,6 +34,7 @@ type App struct {
 	configFile, session string
 	unsaved             control.Unsaved
 	extensions          []Extension
+	keyboard            keyboard
 	began               bool // the command line was accepted
 	local               *control.Server
 }

@@ -111,7 +111,14 @@ func newRoot(app *App) *cobra.Command {
 	}
 	group(GroupUse, "Use tools:",
 		newToolsCmd(app),
+		newSearchCmd(app),
 		newCallCmd(app),
+		newRunCmd(app),
+		newTypesCmd(app),
+		newResourcesCmd(app),
+		newReadCmd(app),
+		newPromptsCmd(app),
+		newPromptCmd(app),
 	)
 	group(GroupServers, "Declare servers:",
 		newAddCmd(app),
@@ -131,7 +138,13 @@ func newRoot(app *App) *cobra.Command {
 	group(GroupInspect, "Inspect and repair:",
 		newDaemonCmd(app),
 	)
-	group(GroupAccess, "Sign in, approve and audit:")
+	group(GroupAccess, "Sign in, approve and audit:",
+		newApprovalsCmd(app),
+		newApproveCmd(app),
+		newRejectCmd(app),
+		newAuditCmd(app),
+		newPolicyCmd(app),
+	)
 	for _, extension := range app.extensions {
 		for _, cmd := range extension.Commands(app) {
 			if cmd.Name() == "help" {

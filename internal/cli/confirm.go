@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"bufio"
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/toolpost/toolpost/internal/fault"
@@ -16,20 +14,8 @@ func (a *App) Confirm(ctx context.Context, question, flag string) error {
 	if !a.Interactive() {
 		return fault.New(fault.Usage, "nobody can be asked: %s", question).WithHint("pass %s, or run the command in a terminal", flag)
 	}
-	_, _ = fmt.Fprintf(a.Err, "%s [y/N] ", inert.Line(question))
-	typed := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(a.In).ReadString('\n') // the end of input means no
-		typed <- line
-	}()
-	var line string
-	select {
-	case line = <-typed:
-	case <-ctx.Done():
-	}
-	if !strings.HasSuffix(line, "\n") {
-		a.Notef("")
-	} else if answer := strings.ToLower(strings.TrimSpace(line)); answer == "y" || answer == "yes" {
+	line, _ := a.Ask(ctx, inert.Line(question)+" [y/N] ") // Ctrl-C and the end of input mean no
+	if strings.EqualFold(line, "y") || strings.EqualFold(line, "yes") {
 		return nil
 	}
 	a.Notef("Nothing was changed.")

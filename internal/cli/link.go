@@ -4,8 +4,11 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/toolpost/toolpost/internal/approval"
+	"github.com/toolpost/toolpost/internal/engine"
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/inert"
 	"github.com/toolpost/toolpost/internal/jsonrpc"
@@ -28,6 +31,10 @@ type link struct {
 	// terminal is held while a question or the progress is being shown.
 	terminal sync.Mutex
 	progress bool // a line of progress is on the screen
+	// questions holds the way to withdraw each open question, by its id.
+	questions sync.Map
+	// unapproved says that the gate has asked about a call, and has had no answer.
+	unapproved atomic.Bool
 }
 
 // request sends one MCP request on the shell's session, and shows its progress and questions.
@@ -66,6 +73,9 @@ func (a *App) request(ctx context.Context, method string, params, meta rawjson.V
 	case response := <-call.Reply:
 		return l.outcome(response)
 	case <-ctx.Done():
+		if l.unapproved.Load() && rawjson.Text(rawjson.Get(params, "name")) != engine.ScriptTool { // a script may have made other calls
+			return nil, fault.New(fault.Denied, "the call was not approved, and did not run")
+		}
 		return nil, fault.New(fault.Cancelled, "the call was cancelled, and may have run").WithHint("check whether it took effect before repeating it")
 	}
 }
@@ -111,7 +121,11 @@ func (l *link) Receive(m *jsonrpc.Message, _ rawjson.Value) {
 	case m.IsResponse():
 		l.calls.Resolve(m)
 	case m.IsRequest():
-		go l.serve(m)
+		ctx, withdraw := context.WithCancel(l.ctx)
+		l.questions.Store(string(m.ID), withdraw)
+		go l.serve(ctx, m)
+	case m.Method == protocol.Cancelled:
+		l.withdraw(rawjson.Get(m.Params, "requestId"))
 	case m.Method == protocol.Progress && !l.trace:
 		l.showProgress(m.Params)
 	}
@@ -123,12 +137,29 @@ func (l *link) Note(string) {}
 // Lost implements [transport.Receiver].
 func (l *link) Lost(err error) { l.calls.End(err) }
 
-func (l *link) serve(request *jsonrpc.Message) {
+func (l *link) withdraw(id rawjson.Value) {
+	if cancel, open := l.questions.LoadAndDelete(string(id)); open {
+		cancel.(context.CancelFunc)()
+	}
+}
+
+func (l *link) serve(ctx context.Context, request *jsonrpc.Message) {
+	defer l.withdraw(request.ID)
 	l.terminal.Lock()
 	defer l.terminal.Unlock()
+	if ctx.Err() != nil {
+		return
+	}
 	l.clearLocked()
+	input := protocol.Input{Method: request.Method, Params: request.Params}
+	_, fromGate := approval.PromptOf(input)
+	l.unapproved.Store(fromGate)
+	result, err := l.app.answer(ctx, input)
+	if ctx.Err() != nil {
+		return
+	}
+	l.unapproved.Store(false)
 	response := &jsonrpc.Message{ID: request.ID}
-	result, err := l.app.answer(l.ctx, protocol.Input{Method: request.Method, Params: request.Params})
 	if response.Result = result; err != nil {
 		response.Error = jsonrpc.Errorf(jsonrpc.CodeInternal, "%v", err)
 	}

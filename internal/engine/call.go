@@ -34,6 +34,9 @@ type Call struct {
 	Timeout    time.Duration
 	NoValidate bool
 	Caller     Caller // may be nil
+
+	// turn is shared by a script's calls. They ask one at a time, so that a lasting answer covers the rest.
+	turn chan struct{}
 }
 
 // passage is one call on its way through the pipeline. Each step fills in more of it.
@@ -204,7 +207,7 @@ func (s *Session) request(ctx context.Context, sl *slot, r *upstream.Request) (r
 	if err != nil && sl.key.borrowed {
 		err = protocol.UnwrapFault(err)
 	}
-	return s.engine.Redactor.JSON(raw), err
+	return s.engine.Redactor.JSON(raw), withLinks(err)
 }
 
 func (p *passage) shape(raw rawjson.Value) rawjson.Value {

@@ -28,6 +28,14 @@ func (p *passage) ask(ctx context.Context) error {
 }
 
 func (p *passage) askAbout(ctx context.Context, subject string) error {
+	if p.turn != nil {
+		select {
+		case p.turn <- struct{}{}:
+			defer func() { <-p.turn }()
+		case <-ctx.Done():
+			return fault.From(ctx.Err()).WithRan(fault.RanNo)
+		}
+	}
 	s, e := p.session, p.session.engine
 	request := approval.Request{
 		Session: s.Name(), Server: p.serverName(), Tool: p.tool, Subject: subject, Definition: p.item.Digest(),

@@ -49,7 +49,11 @@ func (s *Session) Explain(ctx context.Context, name string) (Explanation, error)
 	rule := func(route policy.Route, forModel bool) policy.Decision {
 		call := s.policyCall(ref.member, ref.own, route)
 		call.ForModel, call.ReadOnly, call.Remembered = forModel, x.ReadOnly, remembered
-		return set.rules.Decide(call)
+		decision := set.rules.Decide(call)
+		if decision.Verdict != policy.Deny && x.Exposure == config.Codemode && route != policy.Script && route != policy.Shell && forModel {
+			return scriptsOnly(ref.member)
+		}
+		return decision
 	}
 	x.Decision = rule(s.options.Route, s.forModel())
 	byName := policy.Host

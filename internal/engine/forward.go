@@ -89,6 +89,13 @@ func (s *Session) route(ctx context.Context, object rawjson.Value, prompt bool) 
 	if err != nil {
 		return nil, nil, err
 	}
+	if given := rawjson.Get(object, "arguments"); given != nil && s.options.Route != policy.Host { // a host's server is the judge of that
+		for argument := range rawjson.Elements(rawjson.Get(item.Raw, "arguments")) {
+			if name := rawjson.Text(rawjson.Get(argument, "name")); rawjson.IsTrue(rawjson.Get(argument, "required")) && rawjson.Get(given, name) == nil {
+				return nil, nil, fault.New(fault.InvalidArgs, "the prompt %s needs the argument %q", ref.typed, name).WithHint("add %s=VALUE", name)
+			}
+		}
+	}
 	return ref.member, rawjson.Set(object, "name", rawjson.String(item.Name)), nil
 }
 

@@ -60,10 +60,15 @@ func (p *passage) permit() error {
 		return p.denied()
 	}
 	if exposure == config.Codemode {
-		p.decision = policy.Decision{Verdict: policy.Deny, Rule: "exposure: codemode", Origin: p.member.server.Defined}
+		p.decision = scriptsOnly(p.member)
 		return p.denied().WithHint("call it from a script: run_code with `return await tools.%s(args)`", p.item.Visible)
 	}
 	return nil
+}
+
+// scriptsOnly is the refusal of a codemode tool that a model calls outside a script.
+func scriptsOnly(m *member) policy.Decision {
+	return policy.Decision{Verdict: policy.Deny, Rule: "exposure: codemode", Origin: m.server.Defined}
 }
 
 func (p *passage) denied() *fault.Error {

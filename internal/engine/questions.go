@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"context"
+	"errors"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -160,6 +161,20 @@ func (a *asker) labelled(input protocol.Input) protocol.Input {
 		input.Params = rawjson.Set(rawjson.Set(input.Params, "_meta", nil), "_meta", meta.Value())
 	}
 	return input
+}
+
+// withLinks names the pages that a server wants visited first, for a caller that sees no more than a message and a hint.
+func withLinks(err error) error {
+	const urlElicitationRequired = -32042
+	rpc, ok := errors.AsType[*jsonrpc.Error](err)
+	if !ok || rpc.Code != urlElicitationRequired {
+		return err
+	}
+	var links []string
+	for elicitation := range rawjson.Elements(rawjson.Get(rpc.Data, "elicitations")) {
+		links = append(links, rawjson.Text(rawjson.Get(elicitation, "url")))
+	}
+	return fault.From(err).WithHint("the server asks the user to visit %s; then repeat the call", strings.Join(links, " and "))
 }
 
 func (a *asker) record(handling policy.Handling, decidedBy string, answer rawjson.Value, began time.Time) {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/toolpost/toolpost/internal/codemode"
@@ -22,7 +23,7 @@ type ScriptReport struct {
 
 func runCode(ctx context.Context, p *passage) (rawjson.Value, error) {
 	s := p.session
-	host := scriptHost{session: s, caller: withoutProgress{p.Caller}, meta: p.Meta, route: policy.Script}
+	host := scriptHost{session: s, caller: withoutProgress{p.Caller}, meta: p.Meta, route: policy.Script, turn: make(chan struct{}, 1)}
 	byPerson := p.route == policy.Shell || p.route == policy.Library || p.route == policy.Dashboard
 	if byPerson {
 		host.route = p.route
@@ -34,6 +35,7 @@ func runCode(ctx context.Context, p *passage) (rawjson.Value, error) {
 	report := ScriptReport{Value: outcome.Value, Logs: outcome.Logs, Calls: outcome.Calls}
 	if err != nil {
 		report.Error = fault.From(err)
+		report.Error.Message += "\n" + recount(outcome.Calls)
 	}
 	var raw rawjson.Value
 	if byPerson {
@@ -43,6 +45,39 @@ func runCode(ctx context.Context, p *passage) (rawjson.Value, error) {
 		raw = report.forModel()
 	}
 	return s.engine.Redactor.JSON(raw), nil
+}
+
+// recount tells the reader of a failure which calls were made, since none is rolled back.
+func recount(calls []codemode.CallMade) string {
+	const mostListed = 30
+	var kinds []string
+	counts := map[string]int{}
+	for _, call := range calls {
+		kind := call.Name
+		switch {
+		case call.Ran == fault.RanNo:
+			continue
+		case call.Ran == fault.RanUnknown:
+			kind += " (outcome unknown)"
+		case call.IsError:
+			kind += " (reported an error)"
+		}
+		if counts[kind]++; counts[kind] == 1 {
+			kinds = append(kinds, kind)
+		}
+	}
+	if kinds == nil {
+		return "no tool was run"
+	}
+	for i, kind := range kinds {
+		if counts[kind] > 1 {
+			kinds[i] = fmt.Sprintf("%d × %s", counts[kind], kind)
+		}
+	}
+	if len(kinds) > mostListed {
+		kinds = append(kinds[:mostListed], "and others")
+	}
+	return "calls that already ran: " + strings.Join(kinds, ", ")
 }
 
 // forModel gives the logs, then the value or the failure, each as a text of its own.
@@ -81,13 +116,14 @@ type scriptHost struct {
 	caller  Caller
 	meta    rawjson.Value
 	route   policy.Route
+	turn    chan struct{}
 }
 
 func (h scriptHost) Call(ctx context.Context, name string, args rawjson.Value) (rawjson.Value, error) {
 	if b := h.session.builtinNamed(name); b != nil && (b.wraps || b.name == ScriptTool) {
 		return nil, fault.New(fault.Usage, "a script cannot use %s", name).WithHint("call the tool itself: await tools.server__tool(args)")
 	}
-	_, raw, err := h.session.pass(ctx, Call{Name: name, Arguments: args, Meta: h.meta, Caller: h.caller}, h.route)
+	_, raw, err := h.session.pass(ctx, Call{Name: name, Arguments: args, Meta: h.meta, Caller: h.caller, turn: h.turn}, h.route)
 	return raw, err
 }
 

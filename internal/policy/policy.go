@@ -34,6 +34,9 @@ const (
 	Deny Verdict = "deny"
 )
 
+// RememberedRule is the rule of a call that a person allowed for always.
+const RememberedRule = "remembered: always"
+
 // Call is all that a decision depends on.
 type Call struct {
 	Server     *config.Server // nil for a built-in tool
@@ -126,7 +129,7 @@ func (r *Rules) grant(call Call, name spelling) (Decision, bool) {
 		}
 	}
 	if call.Remembered {
-		return Decision{Verdict: Run, Rule: "remembered: always"}, true
+		return Decision{Verdict: Run, Rule: RememberedRule}, true
 	}
 	if server != nil && server.Permission == config.Allow {
 		return byServer(server, Run, "permission: allow"), true
