@@ -37,6 +37,8 @@ type App struct {
 	keyboard            keyboard
 	began               bool // the command line was accepted
 	local               *control.Server
+	// hostedBy is set while the daemon runs the command for another process.
+	hostedBy *control.Server
 }
 
 func (a *App) findDirs() (err error) {
@@ -102,6 +104,9 @@ func (a *App) Interactive() bool {
 
 // IsTerminal reports whether a stream is a terminal.
 func IsTerminal(stream any) bool {
+	if guest, ok := stream.(guestStream); ok {
+		return guest.terminal
+	}
 	file, ok := stream.(*os.File)
 	if !ok {
 		return false
@@ -115,6 +120,8 @@ func IsTerminal(stream any) bool {
 
 // NoDaemon reports whether the command must do without the daemon.
 func (a *App) NoDaemon() bool { return a.noDaemon || a.isSet("TOOLPOST_NO_DAEMON") }
+
+func (a *App) needsOwnEngine() bool { return a.NoDaemon() || a.unsaved.Adhoc != nil || a.unsaved.Fresh }
 
 // newServer makes an engine with all operations on it.
 func (a *App) newServer(options engine.Options) *control.Server {
@@ -132,6 +139,9 @@ func (a *App) newServer(options engine.Options) *control.Server {
 // Local returns a client of an engine in this process, which ends with the command.
 // It is for operations that need no warm server.
 func (a *App) Local() *control.Client {
+	if a.hostedBy != nil {
+		return control.Local(a.hostedBy, a.Caller())
+	}
 	if a.local == nil {
 		a.local = a.newServer(engine.Options{Brief: true})
 	}
@@ -141,7 +151,7 @@ func (a *App) Local() *control.Client {
 // Client returns a client of the daemon, which it starts if need be. Where
 // there can be none, it says so and returns [App.Local].
 func (a *App) Client(ctx context.Context) (*control.Client, error) {
-	if a.NoDaemon() || a.unsaved.Adhoc != nil || a.unsaved.Fresh {
+	if a.needsOwnEngine() || a.hostedBy != nil {
 		return a.Local(), nil
 	}
 	client, err := control.Connect(ctx, a.Dirs, a.Caller())

@@ -41,6 +41,10 @@ Text is printed as it is. Images and other binaries are saved, and their paths p
 			if err != nil {
 				return err
 			}
+			// A path may mean something else to the daemon, such as /dev/fd/63.
+			if app.hostedBy != nil && (app.needsOwnEngine() || strings.HasPrefix(opts.arguments, "@") || opts.outDir != "") {
+				return errNeedsOwnProcess
+			}
 			return runCall(cmd.Context(), app, opts, args[0], args[1:])
 		},
 	}
@@ -148,8 +152,12 @@ func (a *App) printBlocks(to io.Writer, outcome protocol.Result, dir string) err
 			err = printText(to, text)
 		}
 		if err != nil {
-			return fault.New(fault.Failed, "the call ran, but its result cannot be written: %w", err).WithRan(fault.RanYes)
+			return unwritten(err)
 		}
 	}
 	return nil
+}
+
+func unwritten(err error) *fault.Error {
+	return fault.New(fault.Failed, "the call ran, but its result cannot be written: %w", err).WithRan(fault.RanYes)
 }

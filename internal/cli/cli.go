@@ -58,24 +58,33 @@ var ErrReported = errors.New("failed")
 func Main(ctx context.Context, env Env, args []string, extensions ...Extension) int {
 	app := &App{Env: env, extensions: extensions}
 	defer app.close()
-	root := newRoot(app)
+	if status, taken := app.resume(ctx, args); taken {
+		return status
+	}
+	return app.execute(ctx, newRoot(app), args)
+}
+
+func (a *App) execute(ctx context.Context, root *cobra.Command, args []string) int {
 	root.SetArgs(append([]string{}, args...))
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:
 		return 0
+	case errors.Is(err, errNeedsOwnProcess):
+		return givenBack
 	case errors.Is(err, ErrReported):
 		return 1
-	case !app.began: // cobra refused the command line, perhaps before it came to --json
+	case !a.began: // cobra refused the command line, perhaps before it came to --json
 		err = fault.New(fault.Usage, "%s", strings.TrimSpace(err.Error())).WithHint("see `%s --help`", cmd.CommandPath())
-		app.JSON = app.JSON || slices.Contains(args, "--json")
+		a.JSON = a.JSON || slices.Contains(args, "--json")
 	}
 	failure := fault.From(err)
-	app.report(failure)
+	a.report(failure)
 	return failure.ExitCode()
 }
 
-func newRoot(app *App) *cobra.Command {
+// newBareRoot returns the root command with the global flags, and no command under it.
+func newBareRoot(app *App) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "toolpost",
 		Short: "Declare MCP servers once; use them from every agent, script and program",
@@ -101,7 +110,11 @@ func newRoot(app *App) *cobra.Command {
 	flags.BoolVar(&app.noDaemon, "no-daemon", false, "run in this process, and keep no server warm (or TOOLPOST_NO_DAEMON=1)")
 	flags.StringVar(&app.configFile, "config", "", "use this config `FILE` alone")
 	flags.StringVar(&app.session, "session", "", "use servers apart from other shell calls, under this `NAME` (or TOOLPOST_SESSION)")
+	return root
+}
 
+func newRoot(app *App) *cobra.Command {
+	root := newBareRoot(app)
 	group := func(id, title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: id, Title: title})
 		for _, cmd := range commands {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"net"
 
 	"github.com/spf13/cobra"
 
@@ -21,7 +22,8 @@ func newDaemonCmd(app *App) *cobra.Command {
 	run := &cobra.Command{
 		Use: "run", Short: "Be the daemon, in the foreground", Args: cobra.NoArgs, Hidden: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return control.RunDaemon(cmd.Context(), app.newServer(engine.Options{}))
+			server := app.newServer(engine.Options{})
+			return control.RunDaemon(cmd.Context(), server, func(conn net.Conn) { app.host(server, conn) })
 		},
 	}
 	run.Flags().StringVar(&app.Dirs.Config, "config-dir", "", "the profile's config folder")

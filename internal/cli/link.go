@@ -97,8 +97,7 @@ func (l *link) send(m *jsonrpc.Message) error {
 func (l *link) outcome(response *jsonrpc.Message) (rawjson.Value, error) {
 	switch {
 	case response == nil:
-		return nil, fault.New(fault.ConnectionLost, "%s; the outcome is unknown: the call may have run", l.calls.Err().Error()).
-			WithHint("check whether it took effect before repeating it")
+		return nil, outcomeUnknown(l.calls.Err())
 	case response.Refused != nil:
 		return nil, fault.From(response.Refused).WithRan(fault.RanYes)
 	case response.Error != nil:
@@ -106,6 +105,11 @@ func (l *link) outcome(response *jsonrpc.Message) (rawjson.Value, error) {
 	default:
 		return response.Result, nil
 	}
+}
+
+func outcomeUnknown(cause error) *fault.Error {
+	return fault.New(fault.ConnectionLost, "%s; the outcome is unknown: the call may have run", cause.Error()).
+		WithHint("check whether it took effect before repeating it")
 }
 
 func (l *link) show(arrow string, m *jsonrpc.Message) {

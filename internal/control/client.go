@@ -43,13 +43,14 @@ func Connect(ctx context.Context, dirs home.Dirs, caller Caller) (*Client, error
 	c := &Client{Caller: caller, dial: func(ctx context.Context) (net.Conn, error) { return daemon.Connect(ctx, dirs, caller.Env) }}
 	conn, err := c.dial(ctx)
 	if err != nil {
-		return nil, unreachable(err)
+		return nil, Unreachable(err)
 	}
 	c.spare.Store(&conn)
 	return c, nil
 }
 
-func unreachable(err error) error {
+// Unreachable is the failure of a request that the daemon did not take.
+func Unreachable(err error) *fault.Error {
 	if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded) {
 		err = errors.New("it is running but does not answer")
 	}
@@ -83,7 +84,7 @@ func (c *Client) post(ctx context.Context, op string, input rawjson.Value) (net.
 		conn, body, err = c.begin(ctx, op, input) // an idle daemon may just have left
 	}
 	if err != nil {
-		return nil, nil, unreachable(cmp.Or(ctx.Err(), err))
+		return nil, nil, Unreachable(cmp.Or(ctx.Err(), err))
 	}
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
 	line, err := body.ReadBytes('\n')

@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"errors"
+	"net"
 	"slices"
 
 	"github.com/toolpost/toolpost/internal/daemon"
@@ -16,7 +17,8 @@ const (
 )
 
 // RunDaemon makes the server this build's daemon, until it is stopped or idle, and then closes it.
-func RunDaemon(ctx context.Context, s *Server) error {
+// host takes each connection on which a command is handed over; see package handoff.
+func RunDaemon(ctx context.Context, s *Server, host func(net.Conn)) error {
 	dirs := s.Engine.Dirs()
 	d, err := daemon.Claim(ctx, dirs)
 	if err != nil {
@@ -37,7 +39,7 @@ func RunDaemon(ctx context.Context, s *Server) error {
 	})
 	go askEach(ctx, slices.DeleteFunc(daemons(dirs), func(other daemon.Socket) bool { return other == s.Socket }), drain, None{})
 
-	d.Serve(ctx, s, s.Busy)
+	d.Serve(ctx, s, host, s.Busy)
 	s.Close()
 	d.Close()
 	return nil

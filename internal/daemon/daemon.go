@@ -6,10 +6,12 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
 	"sync/atomic"
 	"time"
 
 	"github.com/toolpost/toolpost/internal/fault"
+	"github.com/toolpost/toolpost/internal/handoff"
 	"github.com/toolpost/toolpost/internal/home"
 )
 
@@ -76,17 +78,17 @@ func (d *Daemon) Drain() { d.draining.Store(true) }
 
 // Serve answers requests until ctx ends, the daemon has been idle for long, or its
 // socket is deleted. Then it gives up the socket; requests in progress go on until Close.
-func (d *Daemon) Serve(ctx context.Context, handler http.Handler, busy func() bool) {
+func (d *Daemon) Serve(ctx context.Context, handler http.Handler, host func(net.Conn), busy func() bool) {
 	d.server = newServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		defer d.callers.Add(-1)
-		if d.callers.Add(1) < 0 {
+		defer d.exit()
+		if !d.enter() {
 			panic(http.ErrAbortHandler)
 		}
-		defer func() { d.lastCall.Store(time.Now().UnixNano()) }()
 		handler.ServeHTTP(w, r)
 	}))
 	go func() { _ = d.server.Serve(d.listener) }() // it returns when the listener is closed
 	defer d.leave()
+	defer d.takeCommands(host)()
 
 	ticker := time.NewTicker(lookInterval)
 	defer ticker.Stop()
@@ -104,6 +106,43 @@ func (d *Daemon) Serve(ctx context.Context, handler http.Handler, busy func() bo
 			return
 		}
 	}
+}
+
+// enter counts a caller in until exit, and reports whether the daemon still takes callers.
+func (d *Daemon) enter() bool { return d.callers.Add(1) > 0 }
+
+func (d *Daemon) exit() {
+	d.lastCall.Store(time.Now().UnixNano())
+	d.callers.Add(-1)
+}
+
+// takeCommands listens for commands that are handed over. Without that they only start slower.
+func (d *Daemon) takeCommands(host func(net.Conn)) (stop func()) {
+	name := handoff.SocketName()
+	if name == "" {
+		return func() {}
+	}
+	listener, err := Socket(filepath.Join(filepath.Dir(string(d.Socket)), name)).listen()
+	if err != nil {
+		return func() {}
+	}
+	go func() {
+		defer func() { _ = listener.Close() }()
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go func() {
+				defer func() { _ = conn.Close() }()
+				defer d.exit()
+				if d.enter() {
+					host(conn)
+				}
+			}()
+		}
+	}()
+	return func() { _ = listener.Close() }
 }
 
 // Close lets the last answers leave.
