@@ -147,6 +147,7 @@ func newRoot(app *App) *cobra.Command {
 		newInstallCmd(app),
 		newUninstallCmd(app),
 		newServeCmd(app),
+		newTokenCmd(app),
 	)
 	group(GroupInspect, "Inspect and repair:",
 		newDaemonCmd(app),

@@ -24,6 +24,7 @@ const stdinLinger = 1500 * time.Millisecond
 
 type serveOptions struct {
 	unsaved                 unsavedFlags
+	http                    httpFlags
 	only, client, workspace string
 	assistant               bool
 }
@@ -34,14 +35,24 @@ func newServeCmd(app *App) *cobra.Command {
 		Use:   "serve",
 		Short: "Serve all servers to an agent as one MCP server",
 		Long: `Serve all servers to an agent as one MCP server, on standard input and output.
-"toolpost install" writes this command into an agent's config.`,
+"toolpost install" writes this command into an agent's config.
+
+With --http it serves Streamable HTTP at /mcp, and each server alone at /mcp/SERVER,
+to the holders of tokens from "toolpost token create". It prints its URL.`,
 		Example: `  toolpost serve
   toolpost serve --only wiki
-  toolpost serve --url https://mcp.example.com/wiki`,
+  toolpost serve --url https://mcp.example.com/wiki
+  toolpost serve --http 127.0.0.1:8808`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			app.JSON = false // standard output is the protocol's
+			app.JSON = app.JSON && opts.http.address != "" // else standard output is the protocol's
 			if _, err := app.useUnsaved(&opts.unsaved, cmd, args, 0, 0); err != nil {
 				return err
+			}
+			if err := opts.http.check(cmd); err != nil {
+				return err
+			}
+			if opts.http.address != "" {
+				return runServeHTTP(cmd.Context(), app, opts)
 			}
 			return runServe(cmd.Context(), app, opts)
 		},
@@ -52,6 +63,8 @@ func newServeCmd(app *App) *cobra.Command {
 	flags.StringVar(&opts.workspace, "workspace", "", "the `FOLDER` to work in, for an agent that starts toolpost elsewhere")
 	flags.BoolVar(&opts.assistant, "assistant", false, "serve the chat agent's conversations instead of the servers")
 	opts.unsaved.register(cmd)
+	opts.http.register(cmd)
+	cmd.MarkFlagsMutuallyExclusive("assistant", "only")
 	return cmd
 }
 
@@ -59,12 +72,9 @@ func runServe(ctx context.Context, app *App, opts serveOptions) error {
 	if err := app.enterWorkspace(opts.workspace); err != nil {
 		return err
 	}
-	e, stop := app.startGateway()
+	_, stop := app.startGateway(engine.Options{})
 	defer stop()
-	options := engine.SessionOptions{
-		Source: app.Source(), Route: policy.Host, Only: opts.only, DefersTools: install.DefersTools(opts.client),
-		Adhoc: app.unsaved.Adhoc, Stderr: app.unsaved.Stderr,
-	}
+	options := app.hostSession(opts)
 	if opts.client != "" {
 		options.Name = fmt.Sprintf("%s-%d", opts.client, os.Getpid())
 	}
@@ -76,18 +86,34 @@ func runServe(ctx context.Context, app *App, opts serveOptions) error {
 		}
 		options.Servers = []string{}
 	}
-	session, err := e.Open(options)
+	session, err := app.openHost(options)
 	if err != nil {
 		return err
 	}
 	defer session.Close()
-	for _, problem := range session.Config().Problems {
-		app.Notef("toolpost: %s (%s)", e.Masked(problem.Err()), problem.Hint)
-	}
 	if IsTerminal(app.In) {
 		app.Notef("toolpost: waiting for MCP messages on standard input. To set up an agent, see `toolpost install`.")
 	}
 	return gateway.Serve(ctx, session, app.In, app.Out, serving)
+}
+
+func (a *App) hostSession(opts serveOptions) engine.SessionOptions {
+	return engine.SessionOptions{
+		Source: a.Source(), Route: policy.Host, Only: opts.only, DefersTools: install.DefersTools(opts.client),
+		Adhoc: a.unsaved.Adhoc, Stderr: a.unsaved.Stderr,
+	}
+}
+
+// openHost opens a session on the gateway's engine, and reports the mistakes in its config.
+func (a *App) openHost(options engine.SessionOptions) (*engine.Session, error) {
+	session, err := a.local.Engine.Open(options)
+	if err != nil {
+		return nil, err
+	}
+	for _, problem := range session.Config().Problems {
+		a.Notef("toolpost: %s (%s)", a.local.Engine.Masked(problem.Err()), problem.Hint)
+	}
+	return session, nil
 }
 
 // enterWorkspace follows --workspace. An agent with no folder open leaves its variable unexpanded.
@@ -95,16 +121,22 @@ func (a *App) enterWorkspace(folder string) error {
 	if folder == "" || strings.HasPrefix(folder, "${") {
 		return nil
 	}
-	if info, err := os.Stat(a.Path(folder)); err != nil || !info.IsDir() {
-		return fault.New(fault.Usage, "--workspace %s is not a folder", folder)
+	dir, err := a.workspaceFolder(folder)
+	if err == nil {
+		a.Dir = dir
 	}
-	a.Dir = a.Path(folder)
-	return nil
+	return err
+}
+
+func (a *App) workspaceFolder(typed string) (string, error) {
+	if info, err := os.Stat(a.Path(typed)); err != nil || !info.IsDir() {
+		return "", fault.New(fault.Usage, "--workspace %s is not a folder", typed)
+	}
+	return a.Path(typed), nil
 }
 
 // startGateway makes the engine of a gateway, which other commands can reach until stop is called.
-func (a *App) startGateway() (_ *engine.Engine, stop func()) {
-	var options engine.Options
+func (a *App) startGateway(options engine.Options) (_ *engine.Engine, stop func()) {
 	if !a.NoDaemon() {
 		options.Borrow = control.Lender(a.Dirs)
 	}

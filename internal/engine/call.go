@@ -34,6 +34,8 @@ type Call struct {
 	Timeout    time.Duration
 	NoValidate bool
 	Caller     Caller // may be nil
+	// Inspect, when set, may refuse the call once its tool is known and permitted.
+	Inspect func(inputSchema, arguments rawjson.Value) error
 
 	// turn is shared by a script's calls. They ask one at a time, so that a lasting answer covers the rest.
 	turn chan struct{}
@@ -113,6 +115,11 @@ func (p *passage) admit(ctx context.Context) error {
 	}
 	if err := p.permit(); err != nil {
 		return err
+	}
+	if p.Inspect != nil {
+		if err := p.Inspect(p.item.InputSchema, p.Arguments); err != nil {
+			return fault.New(fault.InvalidArgs, "%w", err)
+		}
 	}
 	if err := p.validate(); err != nil {
 		return err

@@ -20,6 +20,9 @@ import (
 // Prepare implements [upstream.Owner].
 func (sl *slot) Prepare(ctx context.Context) (upstream.Dialer, error) {
 	d := sl.definition.Load()
+	if sl.engine.listensAt(d.server.URL) {
+		return nil, fault.New(fault.Config, "%w", ErrOwnUpstream).WithHint("run: toolpost remove %s", d.server.Name)
+	}
 	if sl.key.borrowed {
 		return sl.borrow, nil
 	}
@@ -41,7 +44,7 @@ func (sl *slot) Prepare(ctx context.Context) (upstream.Dialer, error) {
 	if err != nil {
 		return nil, err
 	}
-	remote := transport.Remote{URL: endpoint.URL, Headers: endpoint.Headers, Client: target.Client, Auth: sl.engine.Auth.Authorizer(target)}
+	remote := transport.Remote{URL: endpoint.URL, Headers: sl.engine.marked(endpoint.Headers), Client: target.Client, Auth: sl.engine.Auth.Authorizer(target)}
 	return func(ctx context.Context, kind config.Transport, to transport.Receiver) (transport.Conn, error) {
 		switch kind {
 		case config.SSE:

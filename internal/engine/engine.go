@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"net/netip"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -37,6 +38,8 @@ type Options struct {
 	Borrow Lender
 	// Brief says that the engine ends with one command, so nothing can be left to the background.
 	Brief bool
+	// Listening is the address of the HTTP gateway that the engine is behind, if any.
+	Listening netip.AddrPort
 	// Warn takes what the user should know although no call failed. It may be nil.
 	Warn func(text string)
 }
@@ -60,6 +63,7 @@ type Engine struct {
 	catalogs *catalog.Store
 	scripts  codemode.Runner
 	indexes  indexCache
+	via      string // marks the requests of an HTTP gateway
 
 	alone       atomic.Bool // the lender has failed for good
 	auditFailed atomic.Bool
@@ -81,6 +85,9 @@ func New(options Options) *Engine {
 		Redactor: secret.NewRedactor(), Secrets: secret.Open(options.Dirs, options.Env), Approvals: approval.Open(options.Dirs),
 		options: options, audit: audit.Open(options.Dirs), catalogs: catalog.OpenStore(options.Dirs),
 		sessions: map[*Session]bool{}, owners: map[string]*owner{}, slots: map[slotKey]*slot{}, draining: map[*slot]bool{},
+	}
+	if options.Listening.IsValid() {
+		e.via = newVia()
 	}
 	e.Auth = auth.New(options.Dirs, e.Secrets, e.Redactor)
 	e.life, e.end = context.WithCancel(context.Background())

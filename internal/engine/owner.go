@@ -43,6 +43,22 @@ func (e *Engine) leaveOwnerLocked(o *owner) {
 	}
 }
 
+// Forget stops the servers and drops the state that a persistent name has left, once its sessions are closed.
+func (e *Engine) Forget(name string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for key, sl := range e.slots {
+		if key.scope == name && len(sl.holders) == 0 {
+			e.evictLocked(sl)
+		}
+	}
+	if o := e.owners[name]; o != nil {
+		if o.persistent = false; o.sessions == 0 {
+			e.dropOwnerLocked(o)
+		}
+	}
+}
+
 func (e *Engine) dropOwnerLocked(o *owner) {
 	delete(e.owners, o.name)
 	_ = o.results.Close() // the store prunes whatever is left over

@@ -89,7 +89,7 @@ func (e *Engine) Open(options SessionOptions) (*Session, error) {
 		return nil, e.masked(err)
 	}
 	s.settings.Store(set)
-	if options.Fresh || options.Adhoc != nil {
+	if overHTTP := options.Route == policy.Host && options.Persistent; options.Fresh || options.Adhoc != nil && !overHTTP {
 		s.private = rand.Text()
 	}
 

@@ -28,6 +28,12 @@ type Sink interface {
 	SendLatest(key string, m *jsonrpc.Message) error
 }
 
+// Inspector is a [Sink] whose carrier has rules of its own for a tool call.
+type Inspector interface {
+	// InspectCall returns the *jsonrpc.Error with which the call is refused, or nil.
+	InspectCall(inputSchema, arguments rawjson.Value) error
+}
+
 // ToolSet is the tools that a client gets.
 type ToolSet interface {
 	Declarations(ctx context.Context) []rawjson.Value
@@ -53,6 +59,8 @@ type Conn struct {
 
 	life    context.Context
 	end     context.CancelFunc
+	open    context.Context // ends when no new request is taken
+	shut    context.CancelFunc
 	working sync.WaitGroup // requests that have been accepted
 	helpers sync.WaitGroup // goroutines that end with life
 	asked   jsonrpc.Calls[struct{}]
@@ -62,7 +70,8 @@ type Conn struct {
 	locating atomic.Pointer[chan struct{}] // closed once the host's root is known
 
 	mu        sync.Mutex
-	stream    Sink // for what belongs to no request; may be nil
+	stream    Sink                        // for what belongs to no request; may be nil
+	missed    map[string]*jsonrpc.Message // news that waits for a stream
 	inFlight  map[string]context.CancelFunc
 	parked    map[string]*parkedCall
 	listeners map[*listener]bool
@@ -89,6 +98,7 @@ func NewConn(session *engine.Session, options Options) *Conn {
 		c.tools = session
 	}
 	c.life, c.end = context.WithCancel(context.Background())
+	c.open, c.shut = context.WithCancel(c.life)
 	c.client.Store(&client{})
 	session.Attach(peer{c})
 	c.helpers.Go(c.announce)
@@ -99,7 +109,12 @@ func NewConn(session *engine.Session, options Options) *Conn {
 func (c *Conn) SetStream(stream Sink) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.stream = stream
+	if c.stream = stream; stream != nil {
+		for key, m := range c.missed {
+			_ = stream.SendLatest(key, m)
+		}
+		c.missed = nil
+	}
 }
 
 // Accept takes the next message from the client. For a request it returns the work,
@@ -134,7 +149,7 @@ func (c *Conn) admit(ctx context.Context, r *request) (context.Context, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
-	case c.life.Err() != nil:
+	case c.open.Err() != nil:
 		return nil, fault.New(fault.Unavailable, "the gateway is shutting down")
 	case len(c.inFlight) >= maxInFlight:
 		return nil, fault.New(fault.Limit, "this client is at the limit of %d requests in flight", maxInFlight).WithRetry(true)
@@ -179,12 +194,11 @@ func (c *Conn) notified(m *jsonrpc.Message) {
 	}
 }
 
-// Drain ends the client's subscriptions in good order, and waits for its other requests until ctx ends.
+// Drain takes no new request, ends the client's subscriptions in good order, and waits for
+// its other requests until ctx ends.
 func (c *Conn) Drain(ctx context.Context) {
 	c.mu.Lock()
-	for l := range c.listeners {
-		l.finish()
-	}
+	c.shut()
 	c.mu.Unlock()
 	done := make(chan struct{})
 	go func() {

@@ -84,6 +84,9 @@ func (r *request) forward(ctx context.Context, caller engine.Caller) (rawjson.Va
 
 func (r *request) callTool(ctx context.Context, caller engine.Caller) (rawjson.Value, error) {
 	call := engine.Call{Meta: r.meta, Caller: caller}
+	if inspector, ok := r.out.(Inspector); ok {
+		call.Inspect = inspector.InspectCall
+	}
 	var extra rawjson.Object
 	for name, value := range rawjson.Members(r.params) {
 		switch string(name) {

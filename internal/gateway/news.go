@@ -15,6 +15,9 @@ import (
 // settlePause lets changes that come together be announced together.
 const settlePause = 20 * time.Millisecond
 
+// maxMissed bounds the changes that are kept for a client with no stream open.
+const maxMissed = 256
+
 // filterOf names the member of a listen request that asks for each list's changes.
 var filterOf = map[string]string{
 	protocol.ToolsChanged: "toolsListChanged", protocol.PromptsChanged: "promptsListChanged", protocol.ResourcesChanged: "resourcesListChanged",
@@ -55,8 +58,16 @@ func (p peer) Answer(ctx context.Context, inputs []protocol.Input) ([]rawjson.Va
 func (c *Conn) tell(method string, params rawjson.Value) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.stream != nil && c.client.Load().initialized {
-		_ = c.stream.SendLatest(method+rawjson.Text(rawjson.Get(params, "uri")), &jsonrpc.Message{Method: method, Params: untagged(params)})
+	key, m := method+rawjson.Text(rawjson.Get(params, "uri")), &jsonrpc.Message{Method: method, Params: untagged(params)}
+	switch {
+	case !c.client.Load().initialized:
+	case c.stream != nil:
+		_ = c.stream.SendLatest(key, m)
+	case filterOf[method] != "" || method == protocol.ResourceUpdated && len(c.missed) < maxMissed:
+		if c.missed == nil {
+			c.missed = map[string]*jsonrpc.Message{}
+		}
+		c.missed[key] = m
 	}
 	for l := range c.listeners {
 		if filter := filterOf[method]; filter != "" && rawjson.IsTrue(rawjson.Get(l.filter, filter)) {
@@ -157,7 +168,6 @@ func (c *Conn) swapSubscription(uri string, stop func()) {
 type listener struct {
 	request *request
 	filter  rawjson.Value // the part that was granted
-	finish  context.CancelFunc
 }
 
 func (l *listener) send(method string, params rawjson.Value) {
@@ -168,9 +178,7 @@ func (l *listener) send(method string, params rawjson.Value) {
 
 func (r *request) listen(ctx context.Context) (rawjson.Value, error) {
 	c, wanted := r.conn, rawjson.Get(r.params, "notifications")
-	ctx, finish := context.WithCancel(ctx)
-	defer finish()
-	l := &listener{request: r, finish: finish}
+	l := &listener{request: r}
 
 	var granted rawjson.Object
 	for _, notification := range slices.Sorted(maps.Keys(filterOf)) {
@@ -202,7 +210,10 @@ func (r *request) listen(ctx context.Context) (rawjson.Value, error) {
 	l.send(protocol.ListenAcknowledged, new(rawjson.Object).Add("notifications", l.filter).Value())
 	c.listeners[l] = true
 	c.mu.Unlock()
-	<-ctx.Done()
+	select {
+	case <-ctx.Done():
+	case <-c.open.Done():
+	}
 	c.mu.Lock()
 	delete(c.listeners, l)
 	c.mu.Unlock()
