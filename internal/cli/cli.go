@@ -65,6 +65,9 @@ func Main(ctx context.Context, env Env, args []string, extensions ...Extension) 
 }
 
 func (a *App) execute(ctx context.Context, root *cobra.Command, args []string) int {
+	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
+		(&completer{app: a}).attach(root)
+	}
 	root.SetArgs(append([]string{}, args...))
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {
@@ -150,6 +153,14 @@ func newRoot(app *App) *cobra.Command {
 		newTokenCmd(app),
 	)
 	group(GroupInspect, "Inspect and repair:",
+		newListCmd(app),
+		newShowCmd(app),
+		newTestCmd(app),
+		newStatusCmd(app),
+		newLogsCmd(app),
+		newReloadCmd(app),
+		newStopCmd(app),
+		newDoctorCmd(app),
 		newDaemonCmd(app),
 	)
 	group(GroupAccess, "Sign in, approve and audit:",

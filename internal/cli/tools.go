@@ -55,7 +55,7 @@ func runTools(ctx context.Context, app *App, name string) error {
 		return app.PrintJSON(list)
 	}
 	if len(list.Servers) == 0 {
-		app.Notef("No servers yet. Add one with `toolpost add`, or take an agent's with `toolpost import`.")
+		app.Notef(noServersNote)
 	}
 	byServer := map[string][]engine.Tool{}
 	for _, tool := range list.Tools {

@@ -99,7 +99,7 @@ func (d *decoder) byKind(v *jsonc.Value, into reflect.Value) {
 }
 
 func (d *decoder) text(v *jsonc.Value, key string) string {
-	text, words := rawjson.Text(v.Raw), keywords(key)
+	text, words := rawjson.Text(v.Raw), Keywords(key)
 	if words == nil {
 		if v.Raw.Kind() != '"' {
 			d.fail(v, "must be a string", "write one value in double quotes")

@@ -69,6 +69,21 @@ func (l *loader) review() (*ProjectReview, error) {
 	return r, nil
 }
 
+// Reads returns the variables, secrets or files that an entry's expressions name.
+func (e *Entry) Reads(kind UseKind) []string {
+	u := uses{seen: map[Use]bool{}}
+	for _, field := range e.expandable() {
+		u.addExpressions(field.text)
+	}
+	var names []string
+	for _, use := range u.list {
+		if use.Kind == kind {
+			names = append(names, use.Value)
+		}
+	}
+	return names
+}
+
 // uses collects one server's uses, each once.
 type uses struct {
 	server string

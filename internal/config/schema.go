@@ -38,8 +38,8 @@ func fieldOf(structure reflect.Value, key string) reflect.Value {
 	return reflect.Value{}
 }
 
-// keywords returns the words that a key takes, or nil when it takes any text.
-func keywords(key string) []string {
+// Keywords returns the words that a key takes, or nil when it takes any text.
+func Keywords(key string) []string {
 	switch key {
 	case "type":
 		return []string{"stdio", "http", "sse", "ws"}

@@ -67,7 +67,7 @@ func typeFor(target reflect.Value, key, value string) rawjson.Value {
 			return rawjson.Encode(strings.FieldsFunc(strings.ReplaceAll(value, ", ", ","), func(r rune) bool { return r == ',' }))
 		}
 	case Auth:
-		if kind, ok := keyword(value, keywords("kind")); ok {
+		if kind, ok := keyword(value, Keywords("kind")); ok {
 			return rawjson.Encode(Auth{Kind: AuthKind(kind)})
 		}
 	}
@@ -78,7 +78,7 @@ func typeFor(target reflect.Value, key, value string) rawjson.Value {
 }
 
 func typeText(key, value string) rawjson.Value {
-	if word, ok := keyword(value, keywords(key)); ok {
+	if word, ok := keyword(value, Keywords(key)); ok {
 		value = word
 	}
 	return rawjson.String(value)

@@ -35,6 +35,12 @@ const (
 // enginePatience bounds the wait for another engine, which must not hold up the rest.
 const enginePatience = 6 * time.Second
 
+// The kinds of engine.
+const (
+	kindDaemon = "daemon"
+	kindServe  = "serve"
+)
+
 // StatusReport is a [ServerList] with the state that each server has across engines.
 type StatusReport struct {
 	ServerList
@@ -129,21 +135,27 @@ func askEach[In, Out any](ctx context.Context, sockets []daemon.Socket, op Op[In
 	return slices.DeleteFunc(replies, func(r reply[Out]) bool { return errors.Is(r.err, daemon.ErrNotRunning) })
 }
 
-func (s *Server) status(ctx context.Context, session *engine.Session, _ None) (StatusReport, error) {
-	report := StatusReport{ServerList: listServers(session), Cost: session.Cost(), Engines: []EngineReport{}}
+// engines describes the profile's running engines, and this one if it has anything to show.
+func (s *Server) engines(ctx context.Context) []EngineReport {
 	replies := askOthers(ctx, s, describeEngine, None{})
 	if own, err := describeEngine.Call(ctx, Local(s, Caller{}), None{}); s.Socket != "" || len(own.Instances) > 0 {
 		replies = append(replies, reply[EngineReport]{s.Socket, own, err})
 	}
+	reports := []EngineReport{}
 	for _, r := range replies {
-		if r.out.Kind = "serve"; r.socket.IsDaemon() {
-			r.out.Kind = "daemon"
+		if r.out.Kind = kindServe; r.socket.IsDaemon() {
+			r.out.Kind = kindDaemon
 		}
 		if r.err != nil {
 			r.out.Error = r.err.Error()
 		}
-		report.Engines = append(report.Engines, r.out)
+		reports = append(reports, r.out)
 	}
+	return reports
+}
+
+func (s *Server) status(ctx context.Context, session *engine.Session, _ None) (StatusReport, error) {
+	report := StatusReport{ServerList: listServers(session), Cost: session.Cost(), Engines: s.engines(ctx)}
 	for i := range report.Servers {
 		server := &report.Servers[i]
 		sel := engine.Selector{Server: server.Name, Workspace: report.Workspace}

@@ -49,6 +49,8 @@ func NewServer(e *engine.Engine) *Server {
 	handleEdits(s)
 	handleEngines(s)
 	handleLogs(s)
+	ShowServer.InSession(s, s.show)
+	Diagnose.Handle(s, diagnose)
 	handleCredentials(s)
 	return s
 }

@@ -119,16 +119,16 @@ func endpointOf(server *config.Server) string {
 	if server.URL != "" {
 		return secret.MaskURL(server.URL)
 	}
-	words := append([]string{server.Command}, server.Args...)
+	words := append([]string{server.Command}, server.Withheld().Args...)
 	shown := make([]string, len(words))
 	for i, word := range words {
 		flag, value, joined := strings.Cut(word, "=")
 		switch {
 		case isExpression(word):
 		case joined && value != "" && secret.IsCredentialName(strings.TrimLeft(flag, "-")) && !strings.Contains(flag, "/"):
-			word = flag + "=***"
+			word = flag + "=" + secret.Mask
 		case i > 0 && !strings.HasPrefix(word, "-") && isCredentialFlag(words[i-1]):
-			word = "***"
+			word = secret.Mask
 		case strings.Contains(word, "://"):
 			word = secret.MaskURL(word)
 		}

@@ -16,6 +16,10 @@ import (
 // apps start their children with a bare PATH, so when the command or its
 // interpreter is not on it, the login shell's folders are added.
 func resolve(ctx context.Context, spec Spec) (path string, env environ.Env, err error) {
+	if info, err := os.Stat(spec.Dir); spec.Dir != "" && (err != nil || !info.IsDir()) {
+		return "", nil, fault.New(fault.Unavailable, "cannot start %q: its folder %s does not exist", spec.Command, spec.Dir).
+			WithHint(`create the folder, or correct the server's "cwd"`).WithRetry(false)
+	}
 	folders := filepath.SplitList(spec.Env.Get("PATH"))
 	path = find(spec.Command, folders, spec)
 	if path != "" {

@@ -65,10 +65,6 @@ func (e *ExitError) Error() string {
 
 // Start finds the command and runs it. ctx bounds starting only.
 func Start(ctx context.Context, spec Spec) (*Process, error) {
-	if info, err := os.Stat(spec.Dir); spec.Dir != "" && (err != nil || !info.IsDir()) {
-		return nil, fault.New(fault.Unavailable, "cannot start %q: its folder %s does not exist", spec.Command, spec.Dir).
-			WithHint(`create the folder, or correct the server's "cwd"`).WithRetry(false)
-	}
 	path, env, err := resolve(ctx, spec)
 	if err != nil {
 		return nil, err
