@@ -41,8 +41,9 @@ type Agent struct {
 	ctx  context.Context // ends with errShutdown
 	stop context.CancelCauseFunc
 
-	mu    sync.Mutex
-	lanes map[string]*lane
+	mu      sync.Mutex
+	lanes   map[string]*lane
+	resting []*lane // idle with their servers, the longest first
 }
 
 // Open opens the profile's conversations. It starts no input that was left queued.

@@ -54,7 +54,7 @@ func (r *run) runCalls(ctx context.Context, calls []convo.ToolCall, shown []mode
 	case ctx.Err() == nil:
 		return convo.AskedUser, nil
 	}
-	if err := r.recordResult(*question, failure(notStarted())); err != nil {
+	if err := r.recordResult(*question, failure(cancelled(fault.RanNo))); err != nil {
 		return "", err
 	}
 	return "", ctx.Err()
@@ -79,7 +79,7 @@ func prepare(call convo.ToolCall, shown []model.Tool) (Call, error) {
 
 func (r *run) call(ctx context.Context, id string, request Call) Result {
 	if ctx.Err() != nil {
-		return failure(notStarted())
+		return failure(cancelled(fault.RanNo))
 	}
 	request.Progress = func(text string) {
 		r.emit(convo.Event{Type: convo.EventToolProgress, Call: &convo.ToolCall{ID: id, Name: request.Name}, Text: text})
@@ -91,14 +91,18 @@ func (r *run) call(ctx context.Context, id string, request Call) Result {
 		}
 	}
 	result, err := r.box.Call(ctx, request)
-	if err != nil {
+	switch {
+	case err == nil:
+		return result
+	case ctx.Err() != nil:
+		return failure(cancelled(fault.From(err).Ran))
+	default:
 		return failure(err)
 	}
-	return result
 }
 
-func notStarted() error {
-	return fault.New(fault.Cancelled, "the run was cancelled").WithRan(fault.RanNo)
+func cancelled(ran fault.Ran) error {
+	return fault.New(fault.Cancelled, "the run was cancelled").WithRan(ran)
 }
 
 // failure tells the model what went wrong and whether the tool ran. What to do next is its choice.

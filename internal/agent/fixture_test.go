@@ -34,6 +34,7 @@ type fixture struct {
 	model  *modeltest.Server
 	target model.Target
 	caller Caller
+	closed chan struct{}                               // if set, hears of each Close
 	handle func(context.Context, Call) (Result, error) // nil echoes the arguments
 
 	mu       sync.Mutex
@@ -121,7 +122,11 @@ func (b fixtureBox) Call(ctx context.Context, call Call) (Result, error) {
 	return b.f.handle(ctx, call)
 }
 
-func (b fixtureBox) Close() { b.f.change(func() { b.f.open-- }) }
+func (b fixtureBox) Close() {
+	if b.f.change(func() { b.f.open-- }); b.f.closed != nil {
+		b.f.closed <- struct{}{}
+	}
+}
 
 func (f *fixture) submit(input convo.Input) convo.Receipt {
 	f.t.Helper()

@@ -14,6 +14,9 @@ const (
 	suspendedLife = 24 * time.Hour
 )
 
+// maxResting bounds the idle lanes that keep servers, since a client may start any number of conversations.
+const maxResting = 20
+
 // hold returns the lane of one of the caller's conversations, which stays the
 // only lane of that conversation until it is released.
 func (a *Agent) hold(caller Caller, id string) (*lane, error) {
@@ -47,6 +50,7 @@ func (l *lane) holdLocked() {
 	l.holders++
 	if l.expiry != nil {
 		l.expiry.Stop()
+		l.agent.resting = slices.DeleteFunc(l.agent.resting, func(other *lane) bool { return other == l })
 	}
 }
 
@@ -71,6 +75,10 @@ func (l *lane) release() {
 		l.expiry = time.AfterFunc(suspendedLife, l.expire)
 	default:
 		l.expiry = time.AfterFunc(idleLife, l.expire)
+		if a.resting = append(a.resting, l); len(a.resting) > maxResting {
+			a.resting[0].expiry.Reset(0)
+			a.resting = a.resting[1:]
+		}
 	}
 }
 

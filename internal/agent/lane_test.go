@@ -149,6 +149,18 @@ func TestDeleteStopsTheRunAndItsServers(t *testing.T) {
 	equal(t, "requests", len(f.model.Requests()), 1)
 }
 
+func TestOnlySomeIdleConversationsKeepTheirServers(t *testing.T) {
+	f := newFixture(t, "openai", echoing)
+	f.closed = make(chan struct{}, 2*maxResting)
+	for range maxResting + 3 {
+		f.say("", "hello")
+	}
+	for range 3 {
+		<-f.closed
+	}
+	f.change(func() { equal(t, "open toolboxes", f.open, maxResting) })
+}
+
 func TestToolsThatComeAndGoAreAnnounced(t *testing.T) {
 	f := newFixture(t, "openai", echoing)
 	snapshot, err := f.Attach(t.Context(), f.caller, convo.Ref{})

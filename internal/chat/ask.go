@@ -41,6 +41,9 @@ func (a *asking) run(ctx context.Context, input convo.Input) (convo.Receipt, con
 	}()
 	err = a.watch(ctx, receipt)
 	if a.endLine(); err != nil {
+		if ctx.Err() != nil {
+			err = fault.New(fault.Cancelled, "the run was cancelled")
+		}
 		return receipt, convo.Awaited{}, fault.From(err).WithRan(fault.RanUnknown).WithHint("see `toolpost conversations show %s`", receipt.SessionID)
 	}
 	awaited, err := a.Conversations.Await(ctx, convo.Await{ExecutionID: receipt.ExecutionID, SubmissionID: receipt.SubmissionID})

@@ -149,7 +149,7 @@ func runAsk(ctx context.Context, app *cli.App, opts options, input convo.Input) 
 	case e.Question != nil:
 		app.Printf("%s", e.Question.Text)
 		app.Notef("To answer: toolpost ask --resume %s TEXT", receipt.SessionID)
-	case a.refused:
+	case a.refused && e.OK():
 		app.Notef("To go on: toolpost ask --resume %s TEXT", receipt.SessionID)
 	}
 	return awaited.Execution.Err()
