@@ -7,11 +7,9 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/toolpost/toolpost/internal/agent"
-	"github.com/toolpost/toolpost/internal/assistant"
-	"github.com/toolpost/toolpost/internal/chat"
 	"github.com/toolpost/toolpost/internal/cli"
 	"github.com/toolpost/toolpost/internal/environ"
+	"github.com/toolpost/toolpost/internal/extension"
 )
 
 func main() {
@@ -20,11 +18,5 @@ func main() {
 
 	dir, _ := os.Getwd() // a folder that was deleted is no workspace
 	env := cli.Env{Vars: environ.Current(), Dir: dir, In: os.Stdin, Out: os.Stdout, Err: os.Stderr}
-	os.Exit(cli.Main(ctx, env, os.Args[1:], extensions()...))
-}
-
-func extensions() []cli.Extension {
-	return []cli.Extension{
-		{Commands: chat.Commands, Host: agent.Host, Assistant: assistant.Open},
-	}
+	os.Exit(cli.Main(ctx, env, os.Args[1:], extension.All()...))
 }

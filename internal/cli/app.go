@@ -81,6 +81,7 @@ func (a *App) isSet(variable string) bool {
 }
 
 // agentMarkers are the variables that coding agents set in the shells that they run.
+// opencode's AGENT is left out, since build machines use that name too.
 var agentMarkers = []string{"CLAUDECODE", "CODEX_SANDBOX", "CODEX_THREAD_ID", "GEMINI_CLI", "CURSOR_AGENT", "OPENCODE", "AI_AGENT"}
 
 // ByAgent reports whether a coding agent, rather than a person, runs the command.

@@ -86,6 +86,9 @@ func (a *App) execute(ctx context.Context, root *cobra.Command, args []string) i
 	return failure.ExitCode()
 }
 
+// Commands returns the whole tree of commands, to describe rather than to run.
+func Commands(extensions ...Extension) *cobra.Command { return newRoot(&App{extensions: extensions}) }
+
 // newBareRoot returns the root command with the global flags, and no command under it.
 func newBareRoot(app *App) *cobra.Command {
 	root := &cobra.Command{

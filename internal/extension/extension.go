@@ -1,0 +1,16 @@
+// Package extension lists the features that plug into the command line, for the program and its man pages.
+package extension
+
+import (
+	"github.com/toolpost/toolpost/internal/agent"
+	"github.com/toolpost/toolpost/internal/assistant"
+	"github.com/toolpost/toolpost/internal/chat"
+	"github.com/toolpost/toolpost/internal/cli"
+)
+
+// All returns them.
+func All() []cli.Extension {
+	return []cli.Extension{
+		{Commands: chat.Commands, Host: agent.Host, Assistant: assistant.Open},
+	}
+}
