@@ -168,11 +168,11 @@ func (m *Manager) Status(t Target) (Status, error) {
 	return status, nil
 }
 
-// WantsLogin reports whether a login would gain scopes that a call or the config
-// has asked for, in which case "already signed in" would be the wrong answer.
+// WantsLogin reports whether a call or the config has asked for a sign-in or scopes that
+// are missing. A handshake cannot show that, since many servers guard only some tools.
 func (m *Manager) WantsLogin(t Target) bool {
 	status, err := m.Status(t)
-	return err == nil && len(status.WantedScopes) > 0
+	return err == nil && (len(status.WantedScopes) > 0 || status.Kind == KindOAuth && !status.SignedIn)
 }
 
 // union keeps the order in which scopes first appear.
@@ -192,5 +192,9 @@ func without(scopes, held []string) []string {
 }
 
 func signInRequired(name, format string, args ...any) *fault.Error {
-	return fault.New(fault.SignInRequired, format, args...).WithHint("run: toolpost login %s", name)
+	err := fault.New(fault.SignInRequired, format, args...)
+	if err.SignInTo = name; name == config.AdhocName {
+		return err.WithHint("save the server with `toolpost add NAME --url URL`, then run: toolpost login NAME")
+	}
+	return err.WithHint("run: toolpost login %s", name)
 }

@@ -148,6 +148,7 @@ func (a *authorizer) lacksScope(ctx context.Context, g *grant, asked bearerChall
 	}
 	err := signInRequired(name, "server %q %w for this: scope %q", name, transport.ErrScope, scopes)
 	if a.kind == KindClientCredentials {
+		err.SignInTo = ""
 		return err.WithHint("add it to oauth.scope of server %q", name)
 	}
 	a.remember(ctx, a.Endpoint, func(c *challenge) {

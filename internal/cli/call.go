@@ -96,7 +96,17 @@ func (a *App) callTool(ctx context.Context, tool string, arguments rawjson.Value
 	if parent := a.Vars.Get("TRACEPARENT"); parent != "" {
 		meta.Add("traceparent", rawjson.String(parent))
 	}
-	return a.request(ctx, protocol.CallTool, params.Value(), meta.Value(), trace)
+	request := func() (rawjson.Value, error) {
+		return a.request(ctx, protocol.CallTool, params.Value(), meta.Value(), trace)
+	}
+	raw, err := request()
+	if err == nil {
+		return raw, nil
+	}
+	if err := a.offerLogin(ctx, err); err != nil {
+		return nil, err
+	}
+	return request()
 }
 
 // readArguments reads the value of --args. It is nil when that is not given.

@@ -167,6 +167,10 @@ func newRoot(app *App) *cobra.Command {
 		newDaemonCmd(app),
 	)
 	group(GroupAccess, "Sign in, approve and audit:",
+		newLoginCmd(app),
+		newLogoutCmd(app),
+		newAuthCmd(app),
+		newSecretCmd(app),
 		newApprovalsCmd(app),
 		newApproveCmd(app),
 		newRejectCmd(app),

@@ -17,12 +17,31 @@ const (
 	Logout Op[Named, LoggedOut] = "auth.logout"
 )
 
+// Operations on named secrets and the store itself.
+const (
+	SetSecret    Op[NamedValue, None] = "secrets.set"
+	ListSecrets  Op[None, SecretList] = "secrets.list"
+	RemoveSecret Op[Named, None]      = "secrets.remove"
+	// PlaceKey moves the store's key, unless the input is empty, and says where it is.
+	PlaceKey Op[KeyPlace, KeyPlace] = "secrets.placeKey"
+)
+
+// SecretList holds the names of the secrets.
+type SecretList struct {
+	Secrets []string `json:"secrets"`
+}
+
+// KeyPlace is "file" or "keyring", or "" while nothing is stored.
+type KeyPlace struct {
+	Key string `json:"key"`
+}
+
 // AuthReport is the state of some servers' credentials.
 type AuthReport struct {
 	Servers []engine.Credential `json:"servers"`
 }
 
-// NamedValue is a credential, and the server that it is for.
+// NamedValue is a credential, and the name of its server or secret.
 type NamedValue struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
@@ -50,6 +69,27 @@ func handleCredentials(s *Server) {
 	Logout.InSession(s, func(ctx context.Context, session *engine.Session, server Named) (LoggedOut, error) {
 		pending.cancelTo(server.Name)
 		return s.logout(ctx, session, server.Name)
+	})
+
+	store := s.Engine.Secrets
+	SetSecret.Handle(s, func(ctx context.Context, _ *Request, secret NamedValue) (None, error) {
+		return None{}, store.Set(ctx, secret.Name, secret.Value)
+	})
+	ListSecrets.Handle(s, func(context.Context, *Request, None) (SecretList, error) {
+		names, err := store.Names()
+		return SecretList{names}, err
+	})
+	RemoveSecret.Handle(s, func(ctx context.Context, _ *Request, secret Named) (None, error) {
+		return None{}, store.Remove(ctx, secret.Name)
+	})
+	PlaceKey.Handle(s, func(ctx context.Context, _ *Request, to KeyPlace) (now KeyPlace, err error) {
+		if to.Key != "" {
+			err = store.MoveKey(ctx, to.Key)
+		}
+		if err == nil {
+			now.Key, err = store.KeyLocation()
+		}
+		return now, err
 	})
 }
 

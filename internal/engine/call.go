@@ -91,6 +91,14 @@ func (s *Session) pass(ctx context.Context, call Call, route policy.Route) (*pas
 	if call.Caller == nil {
 		call.Caller = nobody{s}
 	}
+	p, raw, err := s.passOnce(ctx, call, route)
+	if err != nil && p.builtin == nil && s.inviteSignIn(ctx, call.Caller, fault.From(err)) {
+		return s.passOnce(ctx, call, route)
+	}
+	return p, raw, err
+}
+
+func (s *Session) passOnce(ctx context.Context, call Call, route policy.Route) (*passage, rawjson.Value, error) {
 	for {
 		p := &passage{Call: call, session: s, settings: s.settings.Load(), route: route}
 		s.teach(p.settings)

@@ -92,13 +92,27 @@ func (a *asker) Answer(ctx context.Context, inputs []protocol.Input) ([]rawjson.
 	}
 	for n, input := range forwarded {
 		if err == nil {
-			results[places[n]] = answers[n]
+			results[places[n]] = a.withDefaults(input, answers[n])
 		}
 		if input.Method == protocol.Elicit {
 			a.record(policy.Forward, string(a.session.options.Route), results[places[n]], began)
 		}
 	}
 	return results, err
+}
+
+// withDefaults completes an accepted form from its schema, as a client should. A host does that itself.
+func (a *asker) withDefaults(input protocol.Input, answer rawjson.Value) rawjson.Value {
+	if input.Method != protocol.Elicit || a.session.options.Route == policy.Host || rawjson.Text(rawjson.Get(answer, "action")) != "accept" {
+		return answer
+	}
+	content := rawjson.Get(answer, "content")
+	for name, property := range rawjson.Members(rawjson.Get(input.Params, "requestedSchema", "properties")) {
+		if value := rawjson.Get(property, "default"); value != nil && rawjson.Get(content, string(name)) == nil {
+			content = rawjson.Set(content, string(name), value)
+		}
+	}
+	return rawjson.Set(answer, "content", content)
 }
 
 // ownAnswer returns toolpost's answer to an input, or nil when it is the caller's to give.

@@ -77,6 +77,8 @@ type Session struct {
 	reloading sync.Mutex
 	toggles   map[string]bool // servers turned on or off for this session
 
+	invitations sync.Map // a server's name to its *invitation
+
 	closed bool // guarded by the engine's lock
 }
 

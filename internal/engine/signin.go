@@ -34,15 +34,15 @@ func (s *Session) SignIn(ctx context.Context, server string, options auth.LoginO
 	if err != nil {
 		return nil, err
 	}
-	if !force && !s.engine.Auth.WantsLogin(target) {
+	if !force {
 		checks, err := s.Probe(ctx, server)
 		switch {
 		case err != nil:
 			return nil, err
-		case checks[0].Error == nil:
-			return nil, nil
-		case checks[0].Error.Code != fault.SignInRequired:
+		case checks[0].Error != nil && checks[0].Error.Code != fault.SignInRequired:
 			return nil, checks[0].Error
+		case checks[0].Error == nil && !s.engine.Auth.WantsLogin(target):
+			return nil, nil
 		}
 	}
 	login, err := s.engine.Auth.StartLogin(ctx, target, options)

@@ -54,6 +54,8 @@ type Error struct {
 	Ran       Ran    `json:"ran"`
 	// ApprovalID names the inbox entry of a call that waits for a person.
 	ApprovalID string `json:"approvalId,omitzero"`
+	// SignInTo names the server at which a login would mend the failure.
+	SignInTo string `json:"signInTo,omitzero"`
 
 	cause error
 }

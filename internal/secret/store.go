@@ -5,6 +5,7 @@
 package secret
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -83,16 +84,22 @@ func (s *Store) Names() ([]string, error) {
 
 // Set stores a named secret.
 func (s *Store) Set(ctx context.Context, name, value string) error {
-	if name == "" || strings.ContainsFunc(name, func(r rune) bool { return !isAlphanumeric(r) && !strings.ContainsRune("_-.", r) }) {
-		return fault.New(fault.Usage, "%q cannot name a secret", name).WithHint("use letters, digits, '_', '-' and '.'")
-	}
-	if err := CheckValue(value); err != nil {
+	if err := cmp.Or(CheckName(name), CheckValue(value)); err != nil {
 		return err
 	}
 	return s.Update(ctx, func(c *Contents) error {
 		c.Secrets[name] = value
 		return nil
 	})
+}
+
+// CheckName refuses what cannot name a secret. The error does not repeat it, as it may be NAME=VALUE.
+func CheckName(name string) error {
+	if name == "" || strings.ContainsFunc(name, func(r rune) bool { return !isAlphanumeric(r) && !strings.ContainsRune("_-.", r) }) {
+		return fault.New(fault.Usage, "the name of a secret has only letters, digits, '_', '-' and '.'").
+			WithHint("give the name alone, and the value at the prompt or on stdin")
+	}
+	return nil
 }
 
 // CheckValue refuses what cannot be meant as a credential.
