@@ -139,8 +139,8 @@ func (a *App) offerLogin(ctx context.Context, refusal error) error {
 		return refusal
 	}
 	a.Notef("toolpost: %s", failure.Message)
-	answer, err := a.readTyped(ctx, "Sign in now? [Y/n]", true)
-	if answer = strings.ToLower(strings.TrimSpace(answer)); err != nil || answer != "" && answer != "y" && answer != "yes" {
+	answer, err := a.Ask(ctx, "Sign in now? [Y/n] ")
+	if answer = strings.ToLower(answer); err != nil || answer != "" && answer != "y" && answer != "yes" {
 		return refusal
 	}
 	if _, err = a.signIn(ctx, loginOptions{LoginRequest: control.LoginRequest{Name: failure.SignInTo, Force: true}, showLink: a.Notef}); err == nil {

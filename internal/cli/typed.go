@@ -48,8 +48,12 @@ func (a *App) ReadSecret(ctx context.Context, what string) (value string, err er
 // readTyped reads an answer at the terminal, and leaves no read behind when ctx ends. It
 // uses raw mode because a terminal's own line editor cuts a token short, at 1,024 bytes on macOS.
 func (a *App) readTyped(ctx context.Context, prompt string, echo bool) (string, error) {
-	fd := int(a.In.(*os.File).Fd())
-	keys, err := cancelreader.NewReader(a.In)
+	terminal, own := a.In.(*os.File)
+	if !own { // the daemon runs a call for another process, and never one that reads a secret
+		return a.Ask(ctx, prompt+" ")
+	}
+	fd := int(terminal.Fd())
+	keys, err := cancelreader.NewReader(terminal)
 	if err != nil {
 		return "", err
 	}
