@@ -74,7 +74,9 @@ func (t *stdioTransport) read(out *bufio.Reader) {
 			continue
 		}
 		if m.Method != "" {
-			go func() { _, _ = t.send(context.Background(), "", fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32601,"message":"Method not found"}}`+"\n", m.ID)) }()
+			go func() {
+				_, _ = t.send(context.Background(), "", fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32601,"message":"Method not found"}}`+"\n", m.ID))
+			}()
 		} else if reply, ok := t.waiting.Load(string(m.ID)); ok {
 			reply.(chan message) <- m
 		}

@@ -110,23 +110,6 @@ func skipSpace(data []byte, at int) int {
 	return min(at, len(data))
 }
 
-func endOfString(data []byte, start int) int {
-	for at := start + 1; ; at++ {
-		skip := bytes.IndexByte(data[at:], '"')
-		if skip < 0 {
-			return len(data)
-		}
-		at += skip
-		backslashes := 0
-		for data[at-1-backslashes] == '\\' {
-			backslashes++
-		}
-		if backslashes%2 == 0 {
-			return at + 1
-		}
-	}
-}
-
 func endOfValue(data []byte, at int) (end, deepest int) {
 	for depth := 0; at < len(data); {
 		switch data[at] {
