@@ -32,9 +32,14 @@ func (s *Session) offer(server *config.Server) rawjson.Value {
 }
 
 // lendsRoots reports whether a server is one local host's alone, and so may take that host's roots.
-// A host that comes over HTTP must not widen the workspace of its token.
+// The hosts of one HTTP token share its servers, so their roots count only within a call.
 func (s *Session) lendsRoots(server *config.Server) bool {
-	return s.options.Route == policy.Host && !s.options.Persistent && server.Share == config.ShareSession
+	return !s.options.Persistent && s.asksRoots(server)
+}
+
+// asksRoots reports whether the caller answers when a server asks for the roots during a call.
+func (s *Session) asksRoots(server *config.Server) bool {
+	return s.options.Route == policy.Host && !s.options.Confined && server.Share == config.ShareSession
 }
 
 // withOwnAnswers adds the capabilities that toolpost fulfils itself to a client's.
@@ -119,7 +124,7 @@ func (a *asker) withDefaults(input protocol.Input, answer rawjson.Value) rawjson
 func (a *asker) ownAnswer(input protocol.Input, supported bool) rawjson.Value {
 	switch input.Method {
 	case protocol.ListRoots:
-		if supported && a.session.lendsRoots(a.server) {
+		if supported && a.session.asksRoots(a.server) {
 			return nil
 		}
 		return a.roots()

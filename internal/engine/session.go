@@ -38,6 +38,8 @@ type SessionOptions struct {
 	Adhoc *config.Entry
 	// Servers, when not nil, are the only ones in reach.
 	Servers []string
+	// Confined keeps the workspace as the only root, whatever roots a host has.
+	Confined bool
 	// DefersTools says that the host searches tools itself, so auto exposure is direct.
 	DefersTools bool
 	// Lent is for another engine, which runs the gate itself.
@@ -50,6 +52,9 @@ type SessionOptions struct {
 // Caller is whoever waits for a call: it gets the progress, and is asked the
 // server's questions and the gate's (see [approval.PromptOf]).
 type Caller = upstream.Caller
+
+// Visitor is the client of one stateless request.
+type Visitor = upstream.Visitor
 
 // Peer is the client behind a session, for what belongs to no one call.
 type Peer interface {

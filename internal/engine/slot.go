@@ -37,6 +37,7 @@ type slot struct {
 	offered     *catalog.Catalog // from the server, else from the cache
 	cacheRead   bool
 	discovery   *discovery
+	announced   []string // the list changes that the server has told of since its last catalogue
 	items       map[protocol.Listing][]rawjson.Value
 	subscribers map[*subscriber]bool
 }
@@ -130,13 +131,21 @@ func (sl *slot) Log(kind, text string) {
 // Discovered implements [upstream.Owner].
 func (sl *slot) Discovered(fresh *catalog.Catalog) {
 	sl.mu.Lock()
-	before := sl.offered
-	sl.offered = fresh
+	before, announced := sl.offered, sl.announced
+	sl.offered, sl.announced = fresh, nil
 	sl.mu.Unlock()
 	if !sl.key.borrowed {
 		sl.engine.catalogs.Save(sl.server().CatalogKeys, fresh)
 	}
 	if before != nil && before.Digest == fresh.Digest {
+		// Nothing that toolpost can see has changed, but a fronted server's word is passed on.
+		for _, method := range announced {
+			for _, s := range sl.sessions() {
+				if s.FrontsOne() {
+					s.client().Notify(method, nil)
+				}
+			}
+		}
 		return
 	}
 	for _, warning := range fresh.Warnings {
@@ -169,6 +178,12 @@ func (sl *slot) Failed(reason *fault.Error) {
 func (sl *slot) Notified(method string, params rawjson.Value) {
 	params = sl.Redact(params)
 	switch method {
+	case protocol.ToolsChanged, protocol.PromptsChanged:
+		sl.mu.Lock()
+		defer sl.mu.Unlock()
+		if !slices.Contains(sl.announced, method) {
+			sl.announced = append(sl.announced, method)
+		}
 	case protocol.ResourceUpdated:
 		sl.updated(params)
 	case protocol.ResourcesChanged:

@@ -129,7 +129,7 @@ func (c *Conn) Accept(ctx context.Context, m *jsonrpc.Message, out Sink) (work f
 	case !m.IsRequest():
 		c.notified(m)
 	default:
-		r := &request{conn: c, id: m.ID, method: m.Method, out: out}
+		r := &request{conn: c, id: m.ID, method: m.Method, out: out, visitor: engine.Visitor{Session: c}}
 		err := r.parse(m.Params)
 		if err == nil {
 			ctx, err = c.admit(ctx, r)

@@ -112,6 +112,7 @@ func (r *request) begin(run func(context.Context, engine.Caller) (rawjson.Value,
 // park keeps a call under a new single-use state, and asks for the input that it lacks.
 func (c *Conn) park(p *parkedCall) (rawjson.Value, error) {
 	p.latest.Store(nil)
+	p.first.visitor.Away.Store(true)
 	var requests rawjson.Object
 	for i, input := range p.open.inputs {
 		if p.open.results[i] == nil {
@@ -155,6 +156,7 @@ func (r *request) resume(state string) (*parkedCall, error) {
 	}
 	delete(c.parked, state)
 	p.expiry.Stop()
+	p.first.visitor.Away.Store(false)
 	p.latest.Store(r)
 
 	missing := false

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/toolpost/toolpost/internal/engine"
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/jsonrpc"
 	"github.com/toolpost/toolpost/internal/policy"
@@ -14,11 +15,12 @@ import (
 
 // request is one request of a client, and the [engine.Caller] that waits for it.
 type request struct {
-	conn   *Conn
-	id     rawjson.Value
-	key    string // among the requests in flight
-	method string
-	out    Sink
+	conn    *Conn
+	id      rawjson.Value
+	key     string // among the requests in flight
+	method  string
+	out     Sink
+	visitor engine.Visitor
 
 	params, meta rawjson.Value
 	modern       bool
@@ -96,7 +98,7 @@ func (r *request) rpcError(err error) *jsonrpc.Error {
 // Client implements [engine.Caller].
 func (r *request) Client() any {
 	if r.conn.options.Stateless {
-		return r
+		return &r.visitor
 	}
 	return r.conn
 }

@@ -250,6 +250,7 @@ func (t *tenant) connect(at address) (*conversation, error) {
 	}
 	options.Route, options.Name, options.Persistent, options.Servers = policy.Host, t.name, true, t.token.Servers
 	options.Only, options.Source.Dir = cmp.Or(at.server, options.Only), cmp.Or(t.token.Workspace, options.Source.Dir)
+	options.Confined = options.Confined || t.token.Workspace != ""
 	if gate.Tools != nil {
 		if options.Servers = []string{}; t.tools == nil {
 			tools, err := gate.Tools(t.life, t.token)

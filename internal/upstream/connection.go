@@ -113,6 +113,7 @@ func (c *connection) notified(m *jsonrpc.Message, related rawjson.Value) {
 			cancel.(context.CancelFunc)()
 		}
 	case protocol.ToolsChanged, protocol.PromptsChanged:
+		c.spec.Owner.Notified(m.Method, nil)
 		c.outdate()
 	case protocol.ListenAcknowledged:
 		if call := c.calls.Find(rawjson.Get(m.Params, "_meta", protocol.MetaSubscription)); call != nil {

@@ -85,6 +85,14 @@ func askFor(ctx context.Context, flights []*flight, inputs []protocol.Input) ([]
 	return flights[0].caller.Answer(ctx, inputs)
 }
 
+// Visitor is the client of one stateless request, which cannot be matched with any other.
+type Visitor struct {
+	Session any
+	// Away is set while the client has left with a question. It may never come
+	// back, so its call does not contest the questions of its own session.
+	Away atomic.Bool
+}
+
 // askers finds the calls that a message from the server may belong to, newest
 // first. A legacy server does not name the call, so with calls from several
 // clients in flight there are none: toolpost never guesses between clients.
@@ -94,15 +102,21 @@ func (c *connection) askers(related rawjson.Value) (flights []*flight, contested
 			return []*flight{call.Data}, false
 		}
 	}
+	present := map[any]bool{} // the sessions with a visitor who is not away
 	for _, call := range c.calls.All() {
-		f := call.Data
-		if f.caller == nil {
-			continue
+		if f := call.Data; f.caller != nil {
+			flights = append(flights, f)
+			if v, ok := f.caller.Client().(*Visitor); ok && !v.Away.Load() {
+				present[v.Session] = true
+			}
 		}
-		if len(flights) > 0 && f.caller.Client() != flights[0].caller.Client() {
-			return nil, true
-		}
-		flights = append(flights, f)
+	}
+	flights = slices.DeleteFunc(flights, func(f *flight) bool {
+		v, ok := f.caller.Client().(*Visitor)
+		return ok && v.Away.Load() && present[v.Session]
+	})
+	if slices.ContainsFunc(flights, func(f *flight) bool { return f.caller.Client() != flights[0].caller.Client() }) {
+		return nil, true
 	}
 	slices.SortFunc(flights, func(a, b *flight) int { return b.started.Compare(a.started) })
 	return flights, false
