@@ -4,12 +4,14 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/oauth2"
 
 	"github.com/toolpost/toolpost/internal/rawjson"
 )
@@ -112,4 +114,32 @@ func TestAssistantSuspendsTimesOutAndNeverApproves(t *testing.T) {
 	})
 	wantText(t, client.call(false, "messages_read", `{"session_id": %q}`, session), "Finally: Long running operation completed")
 	wantText(t, client.call(true, "conversation_get", `{"session_id": "nothing"}`), "not_found")
+}
+
+func TestAssistantKeepsTokensApartOverHTTP(t *testing.T) {
+	u := chatUser(t)
+	u.configure(`{"model": "openai/mock", "mcpServers": {"all": {"command": "mcp-server-everything"}, "memory": {"command": "mcp-server-memory"}}}`)
+	u.run("tools", "all")
+	u.run("tools", "memory")
+	u.run("ask", "the user's own")
+	url := await(t, `(http://\S+)\n`, u.start(u.command(toolpost, "serve", "--assistant", "--http", "127.0.0.1:0")).String)
+	newClient := func(name, servers string) assistantClient {
+		secret := &oauth2.Token{AccessToken: strings.TrimSpace(u.run("token", "create", name, "--servers", servers))}
+		client := &http.Client{Transport: &oauth2.Transport{Source: oauth2.StaticTokenSource(secret)}}
+		return connectAssistant(t, &mcp.StreamableClientTransport{Endpoint: url, HTTPClient: client})
+	}
+	first, second := newClient("first", "all"), newClient("second", "memory")
+
+	echoed := first.send(false, "", `do all__echo {"message": "hi"}`)
+	session := chatField(echoed, "submission", "session_id")
+	wantText(t, echoed, "Finally: Echo: hi")
+	wantText(t, first.send(false, session, `do memory__read_graph {}`), "memory__read_graph is not declared")
+	wantText(t, first.send(false, session, `do read_mcp_resource {"server": "memory", "uri": "memory://knowledge-graph"}`), `there is no server \"memory\"`)
+
+	u.run("token", "revoke", "first")
+	for _, other := range []assistantClient{second, newClient("first", "all")} {
+		wantText(t, other.call(false, "conversations_list", `{}`), `"conversations":[]`)
+		wantText(t, other.call(false, "events_poll", `{}`), `"events":[]`)
+		wantText(t, other.send(true, session, "let me in"), "not_found")
+	}
 }

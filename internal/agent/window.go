@@ -120,7 +120,7 @@ func (r *run) prefix(request model.Request) string {
 		start = r.window[1].Seq
 	}
 	hash := sha256.New()
-	fmt.Fprintln(hash, r.model.Target.String(), r.model.BaseURL, r.model.Window, start, request.System)
+	fmt.Fprintln(hash, r.model.String(), r.model.BaseURL, r.model.Window, start, request.System)
 	hash.Write(rawjson.Encode(request.Tools))
 	return hex.EncodeToString(hash.Sum(nil)[:12])
 }

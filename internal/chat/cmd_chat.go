@@ -3,6 +3,7 @@ package chat
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 	"io"
 	"os"
 	"strings"
@@ -83,7 +84,7 @@ func runChat(ctx context.Context, app *cli.App, opts options, resume bool) error
 	if id != "" {
 		app.Notef("To go on: toolpost chat --resume %s", id)
 	}
-	if ctx.Err() != nil { // a signal is one more way to leave
+	if errors.Is(err, context.Canceled) { // a signal is one more way to leave
 		return nil
 	}
 	return err

@@ -88,14 +88,14 @@ func (m *model) drawStatus() string {
 		parts = append(parts, yellow.of(fmt.Sprintf("! %d awaiting sign-in", signIn)))
 	}
 	activity, urgent := m.activity()
-	gap := func() int { return m.width - ansi.StringWidth(strings.Join(parts, " · ")+activity) - 2 }
+	gap := func() int { return m.width - ansi.StringWidth(strings.Join(parts, " · ")+activity) - 3 }
 	if gap() < 2 && !urgent {
 		activity = ""
 	}
 	for dropped := 0; gap() < 2 && dropped < 2; dropped++ {
 		parts = parts[1:]
 	}
-	return " " + strings.Join(parts, dim.of(" · ")) + strings.Repeat(" ", max(gap(), 2)) + activity
+	return "  " + strings.Join(parts, dim.of(" · ")) + strings.Repeat(" ", max(gap(), 2)) + activity
 }
 
 func (m *model) activity() (text string, urgent bool) {

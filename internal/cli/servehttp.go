@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"fmt"
 	"log"
 	"net"
 	"net/url"
@@ -114,7 +115,12 @@ func runServeHTTP(ctx context.Context, app *App, opts serveOptions) error {
 		options.Tools = func(ctx context.Context, holder token.Token) (gateway.ToolSet, error) {
 			scoped := *app
 			scoped.Dir = cmp.Or(holder.Workspace, app.Dir)
-			return scoped.assistant(ctx, holder.Name, holder.Servers)
+			owner := "http" // even without a token, a client must not see the user's own conversations
+			if !h.noAuth {
+				// A later token may have the name of one that was revoked.
+				owner = fmt.Sprintf("%s#%.12s", holder.Name, holder.ID)
+			}
+			return scoped.assistant(ctx, owner, holder.Servers)
 		}
 	}
 
