@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/toolpost/toolpost/internal/control"
 	"github.com/toolpost/toolpost/internal/fakemcp"
 	"github.com/toolpost/toolpost/internal/fault"
 )
@@ -215,7 +214,7 @@ func (h chaosHoldings) exceeds(other chaosHoldings) bool {
 }
 
 func (c *chaos) holdings() (held chaosHoldings, kilobytes int) {
-	for _, engine := range onEngines(c.rig, control.Status, control.None{}).Engines {
+	for _, engine := range c.status().Engines {
 		held.Engines++
 		held.Goroutines += engine.Goroutines
 		held.Descriptors += rigProcess{pid: engine.PID}.descriptors()
@@ -226,7 +225,7 @@ func (c *chaos) holdings() (held chaosHoldings, kilobytes int) {
 
 // atRest stops every server, and measures once only the gateways and the daemon are left.
 func (c *chaos) atRest() chaosHoldings {
-	onEngines(c.rig, control.Stop, control.Named{})
+	c.stop("")
 	c.awaitCount("", len(c.hosts)+1)
 	held, _ := c.holdings()
 	return held

@@ -29,8 +29,9 @@ import (
 
 var rigProgram = flag.String("program", "toolpost", "the `PROGRAM` that tests of processes run; the default is this test binary")
 
-// rigPatience bounds every wait. It is a guard against a hang, never a measure of speed.
-const rigPatience = 2 * time.Minute
+// rigPatience bounds every wait. It is a guard against a hang, never a measure of speed,
+// but it must end before a fakemcp's stubborn grandchild would by itself.
+const rigPatience = 90 * time.Second
 
 // rig is a user with a home of their own, for tests that watch and signal processes.
 // Every process that has this HOME was started by the test, and none may outlive it.
@@ -50,6 +51,11 @@ func newRig(t *testing.T) *rig {
 	r := &rig{t: t, program: *rigProgram, home: root, profile: filepath.Join(root, "profile"), journal: fakemcp.NewJournal(t)}
 	r.dir = r.folder("work")
 	t.Cleanup(func() {
+		defer func() {
+			for _, survivor := range r.processes("") {
+				survivor.signal(syscall.SIGKILL)
+			}
+		}()
 		r.try("daemon", "stop")
 		r.awaitCount("", 0)
 		reports, _ := filepath.Glob(filepath.Join(root, "race.*"))
@@ -66,6 +72,15 @@ func (r *rig) check(err error) {
 		r.t.Fatal(err)
 	}
 }
+
+func (r *rig) dirs() home.Dirs {
+	return home.Dirs{Config: r.profile, State: filepath.Join(r.profile, "state")}
+}
+
+// held returns the arguments with which the sleep tool waits for release.
+func (r *rig) held() string { return fmt.Sprintf(`{"until":%q}`, filepath.Join(r.home, "released")) }
+
+func (r *rig) release() { r.folder("released") }
 
 func (r *rig) folder(name string) string {
 	r.check(os.MkdirAll(filepath.Join(r.home, name), 0o700))
@@ -96,7 +111,7 @@ func (r *rig) configure(format string, args ...any) {
 		words, _ := json.Marshal(append(strings.Fields(flags), r.journal.Flag()))
 		text = fmt.Sprintf(`%s"command": "fakemcp", "args": %s, "inheritEnv": ["GORACE"]%s`, before, words, after)
 	}
-	r.check(home.Write(filepath.Join(r.profile, "config.json"), []byte(text), 0o600))
+	r.check(home.Write(r.dirs().ConfigFile(), []byte(text), 0o600))
 }
 
 func (r *rig) command(args ...string) *exec.Cmd { return r.other(r.program, args...) }
@@ -201,6 +216,11 @@ func (p rigProcess) file(name string) string {
 
 func (p rigProcess) signal(signal syscall.Signal) { _ = syscall.Kill(p.pid, signal) }
 
+func (p rigProcess) freeze(r *rig) {
+	p.signal(syscall.SIGSTOP)
+	r.until("it is frozen", func() bool { return strings.Contains(p.file("stat"), ") T ") })
+}
+
 func (p rigProcess) descriptors() int {
 	open, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", p.pid))
 	return len(open)
@@ -216,17 +236,29 @@ func (p rigProcess) kilobytes(field string) (size int) {
 // onEngines runs an operation that reaches the user's running engines, and starts none.
 func onEngines[In, Out any](r *rig, op control.Op[In, Out], in In) Out {
 	r.t.Helper()
-	server := control.NewServer(engine.New(engine.Options{Dirs: home.Dirs{Config: r.profile, State: filepath.Join(r.profile, "state")}}))
+	server := control.NewServer(engine.New(engine.Options{Dirs: r.dirs()}))
 	defer server.Close()
 	out, err := op.Call(r.t.Context(), control.Local(server, control.Caller{Dir: r.dir, Route: policy.Shell}), in)
 	r.check(err)
 	return out
 }
 
+func (r *rig) status() control.StatusReport { return onEngines(r, control.Status, control.None{}) }
+
+func (r *rig) stop(server string) { onEngines(r, control.Stop, control.Named{Name: server}) }
+
 // rigReply is the outcome of a call: its text, or a failure of toolpost's own.
 type rigReply struct {
 	text    string
 	failure *fault.Error
+}
+
+func (r rigReply) wantFailure(t *testing.T, code fault.Code, ran fault.Ran, part string) *fault.Error {
+	t.Helper()
+	if r.failure == nil || r.failure.Code != code || r.failure.Ran != ran || !strings.Contains(r.failure.Message, part) {
+		t.Fatalf("got %q and %#v, want %s with ran %s, saying %q", r.text, r.failure, code, ran, part)
+	}
+	return r.failure
 }
 
 type rigMessage struct {
@@ -278,6 +310,7 @@ type rigHost struct {
 	stderr  string // a file
 	changed chan struct{}
 	ended   chan struct{}
+	reading sync.Mutex // whoever holds it keeps the host from reading
 
 	mu      sync.Mutex
 	lastID  int
@@ -320,6 +353,7 @@ func (h *rigHost) read(stdout io.Reader) {
 			_ = h.cmd.Wait()
 			return
 		}
+		h.reading.Lock()
 		m := new(rigMessage)
 		if err := json.Unmarshal(line, m); err != nil {
 			h.rig.t.Errorf("%v: %.200s", err, line)
@@ -336,6 +370,7 @@ func (h *rigHost) read(stdout io.Reader) {
 			waiter <- m
 		}
 		h.mu.Unlock()
+		h.reading.Unlock()
 	}
 }
 

@@ -89,7 +89,11 @@ func (d *Daemon) Serve(ctx context.Context, handler http.Handler, host func(net.
 	go func() { _ = d.server.Serve(d.listener) }() // it returns when the listener is closed
 	defer d.leave()
 	defer d.takeCommands(host)()
+	d.stay(ctx, busy)
+}
 
+// stay returns when the daemon has no more reason to.
+func (d *Daemon) stay(ctx context.Context, busy func() bool) {
 	ticker := time.NewTicker(lookInterval)
 	defer ticker.Stop()
 	for lastBusy := time.Now(); ; {
