@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -68,9 +69,13 @@ func (d *Daemon) displaced() bool {
 // leave gives up the socket. Whoever has connected but not been heard is cut off, and so tries the next daemon.
 func (d *Daemon) leave() {
 	d.callers.Store(leaving)
-	d.listener.SetUnlinkOnClose(!d.displaced())
-	_ = d.listener.Close()
+	d.giveUp(d.listener)
 	d.unlock()
+}
+
+func (d *Daemon) giveUp(listener *net.UnixListener) {
+	listener.SetUnlinkOnClose(!d.displaced())
+	_ = listener.Close()
 }
 
 // Drain makes the daemon end as soon as it has no caller, whatever it keeps warm.
@@ -130,8 +135,9 @@ func (d *Daemon) takeCommands(host func(net.Conn)) (stop func()) {
 	if err != nil {
 		return func() {}
 	}
+	stop = sync.OnceFunc(func() { d.giveUp(listener) })
 	go func() {
-		defer func() { _ = listener.Close() }()
+		defer stop()
 		for {
 			conn, err := listener.Accept()
 			if err != nil {
@@ -146,7 +152,7 @@ func (d *Daemon) takeCommands(host func(net.Conn)) (stop func()) {
 			}()
 		}
 	}()
-	return func() { _ = listener.Close() }
+	return stop
 }
 
 // Close lets the last answers leave.

@@ -60,7 +60,7 @@ func TestDaemonStaysWhileItHasAReason(t *testing.T) {
 func TestLeavingDaemonHearsNoRequest(t *testing.T) {
 	d := claimed(t, profile(t))
 	d.Drain()
-	d.Serve(t.Context(), http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("it was handled") }), func() bool { return false })
+	d.Serve(t.Context(), http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("it was handled") }), nil, func() bool { return false })
 	defer func() {
 		if err, _ := recover().(error); !errors.Is(err, http.ErrAbortHandler) {
 			t.Errorf("the request ended with %v, want it cut off", err)
@@ -76,7 +76,7 @@ func TestDisplacedDaemonLeavesItsSuccessorsSocket(t *testing.T) {
 		t.Skip("this system cannot delete files that are open:", err)
 	}
 	second := claimed(t, dirs)
-	first.Serve(t.Context(), http.NotFoundHandler(), func() bool { return true })
+	first.Serve(t.Context(), http.NotFoundHandler(), nil, func() bool { return true })
 	conn, err := second.Socket.Dial(t.Context())
 	if err != nil {
 		t.Fatal(err)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/toolpost/toolpost/internal/config"
@@ -164,7 +165,8 @@ func (i *Instance) refresh(ctx context.Context, c *connection) error {
 // happened to the handshake, their own request did not run.
 func (i *Instance) unavailable(ctx context.Context, err error, patience time.Duration) *fault.Error {
 	name, cause := i.spec.Name, i.named(fault.From(err))
-	failure := fault.New(fault.Unavailable, "server %q is unavailable: %s", name, cause.Message)
+	lead := fmt.Sprintf("server %q is unavailable: ", name) // an engine that lends the server has said so already
+	failure := fault.New(fault.Unavailable, "%s%s", lead, strings.TrimPrefix(cause.Message, lead))
 	if cause.Code != fault.ConnectionLost && (i.spec.Type != config.Stdio || !errors.Is(err, transport.ErrGone)) {
 		failure.Hint = cause.Hint // the others speak of a call in flight
 	}
