@@ -8,6 +8,7 @@ package control
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"github.com/toolpost/toolpost/internal/config"
@@ -65,6 +66,9 @@ func (op Op[In, Out]) Handle(s *Server, handle func(context.Context, *Request, I
 	s.handlers[string(op)] = func(ctx context.Context, r *Request, raw rawjson.Value) (rawjson.Value, error) {
 		var in In
 		if err := rawjson.Decode(raw, &in); err != nil && len(raw) > 0 {
+			if refusal, ok := errors.AsType[*fault.Error](err); ok {
+				return nil, refusal
+			}
 			return nil, fault.New(fault.Usage, "the input of %s is wrong: %w", string(op), err)
 		}
 		out, err := handle(ctx, r, in)

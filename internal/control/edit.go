@@ -2,9 +2,11 @@ package control
 
 import (
 	"context"
+	"slices"
 
 	"github.com/toolpost/toolpost/internal/config"
 	"github.com/toolpost/toolpost/internal/fault"
+	"github.com/toolpost/toolpost/internal/rawjson"
 )
 
 // Operations on the config files. None starts a server, and running sessions follow within a second.
@@ -38,6 +40,17 @@ type EntryEdit struct {
 	Target
 	Entry config.Entry `json:"entry"`
 	Force bool         `json:"force,omitzero"`
+}
+
+// UnmarshalJSON refuses a key that an entry does not have, which would be lost without a word.
+func (e *EntryEdit) UnmarshalJSON(data []byte) error {
+	for key := range rawjson.Members(rawjson.Get(data, "entry")) {
+		if !slices.Contains(config.Keys(), string(key)) {
+			return fault.New(fault.Usage, "a server has no key %q", key).WithHint("see `toolpost help config`").Suggest(string(key), config.Keys())
+		}
+	}
+	type plain EntryEdit
+	return rawjson.Decode(data, (*plain)(e))
 }
 
 // Switch turns a server on or off.

@@ -165,7 +165,7 @@ func (d *document) widen(start, end int) (int, int) {
 	switch startsLine := bytes.HasSuffix(before, newline); {
 	case startsLine && endsLine:
 		return len(before), len(d.text) - len(after) + len(newline)
-	case !startsLine && (endsLine || after[0] == '}'):
+	case !startsLine && (endsLine || after[0] == '}' || after[0] == ']'):
 		return len(before), end
 	default:
 		return start, len(d.text) - len(after)

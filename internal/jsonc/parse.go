@@ -150,8 +150,8 @@ func (d *document) readItems(decoder *jsontext.Decoder, v *Value, named bool) er
 	for next := decoder.PeekKind(); next != '}' && next != ']'; next = decoder.PeekKind() {
 		v.Items = append(v.Items, Value{})
 		item := &v.Items[len(v.Items)-1]
+		item.nameStart = d.skip(int(decoder.InputOffset()), blanks+",")
 		if named {
-			item.nameStart = d.skip(int(decoder.InputOffset()), blanks+",")
 			name, err := decoder.ReadToken()
 			if err != nil {
 				return err

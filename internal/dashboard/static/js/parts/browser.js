@@ -1,0 +1,95 @@
+// A searchable list beside the details of one item, for tools, resources and prompts.
+import { isAbort } from "../lib/api.js";
+import { fill, h, update } from "../lib/dom.js";
+import { count, number } from "../lib/format.js";
+import { latest } from "../lib/live.js";
+import { remember } from "../lib/route.js";
+import { button, empty, failure, select } from "./widgets.js";
+
+export const pageSize = 100;
+
+// browse shows what source describes, and returns a function that loads the list again.
+//   noun, servers          the options of the server filter
+//   load(query, signal)    {items, total}, for {text, server, offset}; an item has an id
+//   row(item), detail(item, signal, redraw), and optionally find(id) for an item that is not in the list
+export async function browse(root, params, signal, source) {
+  const search = h("input", { type: "search", placeholder: `Search ${source.noun}s`, "aria-label": `Search ${source.noun}s`, value: params.q, oninput: () => load() });
+  const server = select({ "aria-label": "Server", onchange: () => load() }, source.servers, params.server);
+  const list = h(".list", { onkeydown: moveFocus }), footer = h("footer"), detail = h("section.card.detail", { tabindex: -1, "aria-label": "Details" });
+  const split = h(".split", h("section.card.index", h(".filters", search, server), list, footer), detail);
+  const nextLoad = latest(signal), nextDetail = latest(signal);
+  let items = [], total = 0, chosen = params.item;
+  search.onkeydown = (event) => {
+    if (event.key !== "ArrowDown" && event.key !== "Enter") return;
+    event.preventDefault();
+    list.querySelector("button")?.focus();
+  };
+
+  async function load(offset = 0) {
+    const query = { text: search.value.trim(), server: server.value, offset }, loading = nextLoad();
+    remember({ q: query.text, server: query.server });
+    if (!items.length) fill(footer, "Loading…");
+    try {
+      const page = await source.load(query, loading);
+      loading.throwIfAborted();
+      items = [...items.slice(0, offset), ...page.items];
+      total = page.total;
+      draw();
+      if (!offset) list.scrollTop = 0;
+    } catch (error) {
+      if (isAbort(error)) return;
+      items = [];
+      fill(list, failure(error));
+      fill(footer);
+    }
+  }
+
+  function draw() {
+    const stop = items.find(({ id }) => id === chosen) ?? items[0]; // the list is one stop for Tab
+    const row = (item) => h("button.item", { type: "button", "data-key": item.id, "aria-current": item.id === chosen, tabindex: item === stop ? 0 : -1, onclick: () => open(item, true) }, source.row(item));
+    update(list, items.length ? items.map(row) : empty(`No ${source.noun}s`, search.value ? "Try other words, or another server." : "There is nothing to list here."));
+    update(footer, items.length < total ? [`${number(items.length)} of ${count(total, source.noun)}`, button("Show more", () => load(items.length), { class: "link" })] : count(total, source.noun));
+  }
+
+  async function open(item, focus) {
+    const opening = nextDetail();
+    remember({ item: (chosen = item.id) });
+    draw();
+    const content = await source.detail(item, opening, draw).catch(failure);
+    if (opening.aborted) return;
+    fill(detail, button(`← All ${source.noun}s`, close, { class: "link back" }), content);
+    split.classList.add("open");
+    if (focus) detail.focus({ preventScroll: true });
+  }
+
+  function close() {
+    split.classList.remove("open");
+    list.querySelector("[aria-current=true]")?.focus();
+  }
+
+  root.append(split);
+  detail.onkeydown = ({ key }) => (key === "Escape" ? close() : undefined);
+  fill(detail, empty(`Choose a ${source.noun}`, "Press `/` to search, the arrow keys to move and `Enter` to open."));
+  await load();
+  const item = items.find(({ id }) => id === chosen) ?? (chosen && await source.find?.(chosen).catch(() => undefined));
+  if (item) await open(item);
+  return load;
+}
+
+function moveFocus(event) {
+  const { target, currentTarget: list } = event;
+  const next = { ArrowDown: target.nextSibling, ArrowUp: target.previousSibling, Home: list.firstChild, End: list.lastChild }[event.key];
+  if (next === undefined) return;
+  event.preventDefault();
+  next?.focus();
+}
+
+// pageOf filters and cuts a list that the page holds whole.
+export function pageOf(all, { text, offset }) {
+  const words = text.toLowerCase().split(/\s+/);
+  const found = all.filter((item) => words.every((word) => `${item.id} ${item.name} ${item.description ?? ""}`.toLowerCase().includes(word)));
+  return { items: found.slice(offset, offset + pageSize), total: found.length };
+}
+
+export const itemTitle = (server, name, ...badges) => h("span.title", h("span.clip", server && h("span.muted", `${server}.`), name), badges);
+export const itemText = (text) => h("span.summary", String(text ?? "").slice(0, 240));
