@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolpost/toolpost/internal/approval"
 	"github.com/toolpost/toolpost/internal/catalog"
 	"github.com/toolpost/toolpost/internal/config"
 	"github.com/toolpost/toolpost/internal/control"
@@ -18,6 +19,7 @@ import (
 	"github.com/toolpost/toolpost/internal/install"
 	"github.com/toolpost/toolpost/internal/rawjson"
 	"github.com/toolpost/toolpost/internal/schema"
+	"github.com/toolpost/toolpost/internal/token"
 )
 
 // completer answers a shell's request for completions. It reads the config and the
@@ -58,8 +60,10 @@ func argumentSources(command string) (positions []source, rest source) {
 		return []source{(*completer).prompts}, (*completer).promptArguments
 	case "approve", "reject":
 		return []source{(*completer).approvals}, nil
-	case "install", "uninstall":
-		return []source{fixed(install.Clients())}, nil
+	case "approvals revoke":
+		return []source{(*completer).grants}, nil
+	case "token revoke":
+		return []source{(*completer).tokens}, nil
 	case "secret set", "secret remove":
 		return []source{(*completer).secrets}, nil
 	default:
@@ -70,7 +74,7 @@ func argumentSources(command string) (positions []source, rest source) {
 // flagSources holds for every command that has a flag of the name.
 func flagSources() map[string]source {
 	return map[string]source{
-		"only": (*completer).servers, "server": (*completer).servers, "servers": (*completer).servers, "tool": (*completer).tools,
+		"only": (*completer).servers, "server": (*completer).servers, "servers": (*completer).servers, "tool": (*completer).ownNames,
 		"client": fixed(install.Clients()), "from": fixed(dialect.Names()),
 		"transport": fixed(config.Keywords("type")), "auth": fixed(config.Keywords("kind")), "permission": fixed(config.Keywords("permission")),
 		"exposure": fixed(config.Keywords("exposure")), "share": fixed(config.Keywords("share")),
@@ -172,6 +176,12 @@ func (c *completer) tools() {
 	}
 }
 
+func (c *completer) ownNames() {
+	for _, tool := range c.knownTools(engine.ToolQuery{Denied: true}) {
+		c.offer(tool.Name, tool.Description)
+	}
+}
+
 func (c *completer) toolArguments() {
 	for _, tool := range c.knownTools(engine.ToolQuery{}) {
 		if c.names(tool.Server, tool.Name, tool.VisibleName) {
@@ -257,7 +267,21 @@ func (c *completer) values() {
 func (c *completer) approvals() {
 	pending, _ := c.app.local.Engine.Approvals.Pending() // an unreadable inbox has none
 	for _, entry := range pending {
-		c.offer(entry.ID, strings.TrimPrefix(entry.Server+"."+entry.Tool, "."))
+		c.offer(entry.ID, approval.Name(entry.Server, entry.Tool, entry.Subject))
+	}
+}
+
+func (c *completer) grants() {
+	grants, _ := c.app.local.Engine.Approvals.Grants() // an unreadable file has none
+	for _, grant := range grants {
+		c.offer(grant.ID, approval.Name(grant.Server, grant.Tool, grant.Subject))
+	}
+}
+
+func (c *completer) tokens() {
+	tokens, _ := token.Open(c.app.Dirs).List() // an unreadable folder has none
+	for _, t := range tokens {
+		c.offer(t.Name, "")
 	}
 }
 

@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -39,7 +39,8 @@ func printFindings(app *App, findings []control.Finding) {
 	counts := map[control.Verdict]int{}
 	for _, f := range findings {
 		counts[f.Status]++
-		app.Printf("%s", explained(fmt.Sprintf("%-7s  %s: ", f.Status, inert.Line(f.Topic)), f.Message, f.Hint))
+		text := explained(inert.Line(f.Topic)+": ", f.Message, f.Hint)
+		app.Printf("%-7s  %s", f.Status, strings.ReplaceAll(text, "\n", "\n       "))
 	}
 	if counts[control.Failed]+counts[control.Warned] == 0 {
 		app.Notef("\nNothing is wrong.")

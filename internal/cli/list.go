@@ -95,7 +95,7 @@ func printTroubles(app *App, list control.ServerList) {
 	for _, server := range list.Servers {
 		if server.Error != "" && server.Enabled {
 			told[server.Error] = true
-			app.Notef("\n%s", explained(server.Name+": ", server.Error, server.Hint))
+			app.Notef("\n%s", explained(labelFor(server.Name, server.Error), server.Error, server.Hint))
 		}
 	}
 	for _, problem := range list.Problems {
@@ -103,6 +103,14 @@ func printTroubles(app *App, list control.ServerList) {
 			app.Notef("\n%s", explained(severityOf(problem), message, problem.Hint))
 		}
 	}
+}
+
+// labelFor names the server that a message is about, unless the message does.
+func labelFor(server, message string) string {
+	if strings.Contains(message, "server "+strconv.Quote(server)) {
+		return ""
+	}
+	return server + ": "
 }
 
 func severityOf(problem config.Problem) string {

@@ -14,7 +14,7 @@ func newLogsCmd(app *App) *cobra.Command {
 	var follow bool
 	var lines uint32
 	cmd := &cobra.Command{
-		Use: "logs NAME", Short: "Print a server's stderr, log messages and connection events", Args: oneName,
+		Use: "logs NAME", Short: "Print a server's stderr, log messages and connection events", Args: serverName(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return runLogs(cmd.Context(), app, control.LogTail{Name: args[0], Lines: int(lines)}, follow)
 		},

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,7 +15,7 @@ import (
 
 func newTestCmd(app *App) *cobra.Command {
 	return &cobra.Command{
-		Use: "test NAME", Short: "Shake hands with a fresh copy of a server", Args: oneName,
+		Use: "test NAME", Short: "Shake hands with a fresh copy of a server", Args: serverName(1),
 		Long: "Shake hands with a fresh copy of a server, even a disabled one, and count its tools.\nCopies that are running are left alone.",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			checks, err := control.Probe.Call(cmd.Context(), app.Local(), control.Named{Name: args[0]})
@@ -31,7 +32,7 @@ func newTestCmd(app *App) *cobra.Command {
 
 func newReloadCmd(app *App) *cobra.Command {
 	return &cobra.Command{
-		Use: "reload [NAME]", Short: "Restart a server, or all, and say which tools changed", Args: Arguments(0, 1),
+		Use: "reload [NAME]", Short: "Restart a server, or all, and say which tools changed", Args: serverName(0),
 		Long: `Restart a server, or all that are enabled, in the daemon and in every running gateway.
 It is for after a change to the server's own code: a change to the config needs no reload.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -54,7 +55,7 @@ It is for after a change to the server's own code: a change to the config needs 
 func printChecks(app *App, checks []engine.Check) error {
 	for _, check := range checks {
 		if check.Error != nil {
-			app.Printf("%s", explained(check.Server+": "+check.Outcome+": ", check.Error.Message, check.Error.Hint))
+			app.Printf("%s", explained(check.Server+": "+check.Outcome, "\n"+check.Error.Message, check.Error.Hint))
 		} else {
 			line := fmt.Sprintf("%s: %s, %s, in %d ms", check.Server, check.Outcome, Count(check.Tools, "tool"), check.DurationMs)
 			if !check.Changes.Empty() {
@@ -78,7 +79,7 @@ func verdictOf(checks []engine.Check) error {
 
 func newStopCmd(app *App) *cobra.Command {
 	return &cobra.Command{
-		Use: "stop NAME", Short: "Stop a server's running copies; the next call starts it again", Args: oneName,
+		Use: "stop NAME", Short: "Stop a server's running copies; the next call starts it again", Args: serverName(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			stopped, err := control.Stop.Call(cmd.Context(), app.Local(), control.Named{Name: args[0]})
 			switch {
@@ -96,10 +97,13 @@ func newStopCmd(app *App) *cobra.Command {
 	}
 }
 
-// oneName refuses an empty name, as an unset shell variable gives, which an operation would take for all servers.
-func oneName(cmd *cobra.Command, args []string) error {
-	if slices.Contains(args, "") {
-		args = nil
-	}
-	return Arguments(1, 1)(cmd, args)
+// serverName takes from least to one name. It refuses an empty one, as an unset shell
+// variable gives, which an operation would take for all servers.
+func serverName(least int) cobra.PositionalArgs {
+	return cobra.MatchAll(Arguments(least, 1), func(_ *cobra.Command, args []string) error {
+		if slices.Contains(args, "") {
+			return errors.New("the server's name is empty")
+		}
+		return nil
+	})
 }

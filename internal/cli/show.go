@@ -15,7 +15,7 @@ import (
 
 func newShowCmd(app *App) *cobra.Command {
 	return &cobra.Command{
-		Use: "show NAME", Short: "Show a server's source, settings and tools", Args: oneName,
+		Use: "show NAME", Short: "Show a server's source, settings and tools", Args: serverName(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			detail, err := control.ShowServer.Call(cmd.Context(), app.Local(), control.Named{Name: args[0]})
 			switch {

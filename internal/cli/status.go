@@ -35,7 +35,7 @@ func newStatusCmd(app *App) *cobra.Command {
 func printInstances(app *App, status control.StatusReport) {
 	rows := [][]string{{"NAME", "STATE", "TOOLS", "PID", "MEMORY", "CAPABILITIES", "SESSIONS"}}
 	shown := map[string]bool{}
-	identity := func(i engine.Instance) string { return fmt.Sprint(i.Engine, i.Server, i.Scope, i.Workspace) }
+	identity := func(i engine.Instance) string { return fmt.Sprintln(i.Server, i.Scope, i.Workspace) }
 	var lastErrors []string
 	for _, server := range status.Servers {
 		if len(server.Instances) == 0 {

@@ -180,16 +180,13 @@ func (d *draft) delete(name string, path ...string) (err error) {
 	return err
 }
 
-// deleteWithParent deletes an object's only member, and the object unless a comment is in it.
-func (d *draft) deleteWithParent(name string, path []string) error {
-	if err := d.delete(name, path...); err != nil {
-		return err
-	}
+// prune deletes an object that has no member left, unless a comment is in it.
+func (d *draft) prune(name string, path ...string) error {
 	root, err := jsonc.Parse(d.text)
-	if err != nil || string(root.Get(d.servers...).Get(name, path[0]).Raw) != "{}" {
+	if err != nil || string(root.Get(d.servers...).Get(name).Get(path...).Raw) != "{}" {
 		return err
 	}
-	return d.delete(name, path[0])
+	return d.delete(name, path...)
 }
 
 // update turns the value at path from old into wanted, member by member.

@@ -142,10 +142,14 @@ func Unset(ctx context.Context, src Source, name string, scope Scope, key string
 		if entry == nil || entry.written.Get(path...) == nil {
 			return fault.New(fault.NotFound, "server %q does not set %s", name, key).WithHint("see its settings with: toolpost show %s", name)
 		}
-		if len(path) == 2 && len(entry.written.Get(path[0]).Items) == 1 {
-			return d.deleteWithParent(name, path)
+		err := d.delete(name, path...)
+		if err == nil && len(path) == 2 {
+			err = d.prune(name, path[0])
 		}
-		return d.delete(name, path...)
+		if err == nil && !entry.defines() { // an empty override would outlive its server as a mistake
+			err = d.prune(name)
+		}
+		return err
 	}})
 }
 

@@ -13,29 +13,15 @@ import (
 // Withheld returns the entry with [secret.Mask] for each literal value of a variable
 // or header, and for the credentials in its other keys. Expressions stay readable.
 func (e Entry) Withheld() Entry {
-	e.URL = withholdNamed("", e.URL)
-	e.OAuth.ClientSecret = withholdValue(e.OAuth.ClientSecret)
-	e.Env, e.Headers = maps.Clone(e.Env), maps.Clone(e.Headers)
+	e, _ = e.WithoutCredentials(secret.Mask) // which copies the maps
+	mask := func(string) string { return secret.Mask }
 	for _, values := range []map[string]string{e.Env, e.Headers} {
 		for name, value := range values {
-			values[name] = withholdValue(value)
+			values[name] = concealNamed("secret", value, mask)
 		}
 	}
-	args := slices.Clone(e.Args)
-	for i, arg := range e.Args {
-		name, value := nameArgument(e.Args, i)
-		args[i] = strings.TrimSuffix(arg, value) + withholdNamed(name, value)
-	}
-	e.Args = args
 	return e
 }
-
-func withholdNamed(name, text string) string {
-	return concealNamed(name, text, func(string) string { return secret.Mask })
-}
-
-// withholdValue treats any value as a credential, and a URL built from expressions as one that may hold some.
-func withholdValue(text string) string { return withholdNamed("", withholdNamed("secret", text)) }
 
 // restore gives e the values of old wherever it has them as [Entry.Withheld] showed them.
 func (e Entry) restore(old Entry) (Entry, error) {
