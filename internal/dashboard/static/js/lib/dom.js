@@ -1,12 +1,10 @@
 // Builds and updates elements. Strings only ever become text nodes or attribute values.
 
-const svgTags = new Set(["svg", "g", "path", "rect", "line", "circle"]);
-
 // h("a.button", {href}, "text") makes an element. The attributes are optional, and
 // children that are null, false or "" are left out.
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
-  const element = svgTags.has(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag || "div");
+  const element = document.createElement(tag || "div");
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element[name] = value;

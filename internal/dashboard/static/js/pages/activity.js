@@ -27,6 +27,8 @@ export async function showActivity(root, params, signal) {
 
   async function load() {
     const loading = next(), chosen = Object.fromEntries(new FormData(filters)), { hours, ...selection } = chosen;
+    const owner = [...names].find((name) => selection.tool.startsWith(`${name}.`)); // the trail shows server.tool
+    if (owner) Object.assign(selection, { server: owner, tool: selection.tool.slice(owner.length + 1) });
     const query = () => ({ ...selection, since: hours === "all" ? undefined : new Date(Date.now() - hours * 3_600_000), limit: pageSize });
     const report = (error) => isAbort(error) || fill(trail, failure(error));
     let records = [], older, stats, allServers = false, paged = false;
@@ -64,9 +66,11 @@ export async function showActivity(root, params, signal) {
   await load();
 }
 
+const latency = (ms) => (ms ? duration(ms) : "–");
+
 function tiles({ calls, errors, refused, p50Ms, p95Ms, p99Ms }) {
   return h(".tiles", tile("Calls", number(calls), `${number(refused)} refused or held`), tile("Errors", number(errors), `${((100 * errors) / calls).toFixed(1)}% of calls`),
-    tile("Median latency", duration(p50Ms), "of calls that ran"), tile("95th percentile", duration(p95Ms), `${duration(p99Ms)} at the 99th`));
+    tile("Median latency", latency(p50Ms), "of calls that ran"), tile("95th percentile", latency(p95Ms), `${latency(p99Ms)} at the 99th`));
 }
 
 const callParts = ({ calls, errors }) => [[calls - errors, "info"], [errors, "bad"]];
@@ -86,7 +90,7 @@ function byServer(all, expanded, toggle) {
   const shown = expanded ? all : all.slice(0, busiest), most = all[0].calls, slowest = Math.max(...shown.map(({ p95Ms }) => p95Ms));
   const row = (of) => ({ key: of.server, cells: [
     h("span.title.clip", of.server || "built in"), meter(callParts(of), most), number(of.calls), h("span", { class: of.errors ? "trouble" : "muted" }, number(of.errors)),
-    meter([[of.p50Ms, "calm"], [of.p95Ms - of.p50Ms, "calm faint"]], slowest), duration(of.p50Ms), duration(of.p95Ms),
+    meter([[of.p50Ms, "calm"], [of.p95Ms - of.p50Ms, "calm faint"]], slowest), latency(of.p50Ms), latency(of.p95Ms),
   ] });
   return card("By server", all.length > busiest && button(expanded ? "Show the busiest" : `Show all ${all.length}`, toggle, { class: "link" }),
     table([["Server", "main"], ["", "gauge wide"], ["Calls", "number"], ["Errors", "number"], ["", "gauge wide"], ["Median", "number"], ["95th", "number roomy"]], shown.map(row)));

@@ -23,7 +23,7 @@ export async function showServer(root, { name }, signal) {
     try {
       const { lines } = await op("logs.tail", { name, lines: logLines }, signal);
       const atEnd = log.scrollTop + log.clientHeight >= log.scrollHeight - 4;
-      update(log, lines.length ? lines.map(({ time, kind, text }) => h("div", { class: kind }, h("time", moment(time)), h("span", text))) : h("p.muted", "Nothing has been logged yet."));
+      update(log, lines.length ? lines.map(({ time, kind, text }) => h("div", { "data-kind": kind }, h("time", moment(time)), h("span", text))) : h("p.muted", "Nothing has been logged yet."));
       if (atEnd) log.scrollTop = log.scrollHeight;
     } catch (error) {
       if (!isAbort(error)) fill(log, failure(error));

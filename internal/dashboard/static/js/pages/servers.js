@@ -24,6 +24,11 @@ export function showServers(root, params, signal) {
   const add = () => button("Add a server", addServer, { class: "primary" });
   root.append(heading("Servers", "Declared once, for every agent, script and program.", add()), notices, tiles, h("section.card", toolbar, list));
 
+  // Those in trouble come first, then those that run. A row keeps its place, so that none moves under the pointer.
+  const ranks = new Map();
+  const rank = (server) => ranks.get(server.name) ?? ranks.set(server.name, needsAttention(server) ? 0 : server.state === "ready" ? 1 : 2).get(server.name);
+  const inOrder = (a, b) => rank(a) - rank(b) || a.name.localeCompare(b.name);
+
   function change() {
     remember({ q: search.value, show: filter });
     draw();
@@ -31,7 +36,7 @@ export function showServers(root, params, signal) {
   function draw() {
     if (!live.status) return;
     const text = search.value.trim().toLowerCase(), none = servers().length === 0;
-    const shown = servers().filter((server) => filters[filter](server) && `${server.name} ${server.endpoint}`.toLowerCase().includes(text));
+    const shown = servers().filter((server) => filters[filter](server) && `${server.name} ${server.endpoint}`.toLowerCase().includes(text)).sort(inOrder);
     toolbar.hidden = tiles.hidden = none;
     update(notices, problemNotices(live.status));
     update(tiles, summary(live.status));

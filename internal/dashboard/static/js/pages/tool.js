@@ -40,7 +40,12 @@ function rule(tool, key, redraw) {
       control.value = tool[key];
     }
   };
-  const control = select({ name: key, onchange: () => busy(control, change, (error) => toast(failure(error), 12)) }, choices[key], tool[key]);
+  const onkeydown = (event) => { // on a closed list, a key would save each option that it passes
+    if (!/^(Arrow.*|Page.*|Home|End|\w)$/.test(event.key) || event.ctrlKey || event.metaKey || !control.showPicker) return;
+    event.preventDefault();
+    control.showPicker();
+  };
+  const control = select({ name: key, onkeydown, onchange: () => busy(control, change, (error) => toast(failure(error), 12)) }, choices[key], tool[key]);
   return control;
 }
 

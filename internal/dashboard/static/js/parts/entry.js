@@ -25,17 +25,17 @@ export function entryForm(entry) {
     control.read = () => control.value || undefined;
     return control;
   }
-  function pairs(noun, example, given) {
+  function pairs(noun, given) {
     const list = rows(noun, Object.entries(given), ([name, value] = []) =>
-      [text({ "aria-label": `${noun} name`, placeholder: example }, name), text({ "aria-label": `${noun} value`, placeholder: "Value" }, value)]);
+      [text({ "aria-label": `${noun} name`, placeholder: "Name" }, name), text({ "aria-label": `${noun} value`, placeholder: "Value" }, value)]);
     list.read = () => unlessEmpty(Object.fromEntries(list.values().map(([name = "", value = ""]) => [name, value])));
     return list;
   }
 
   const words = rows("Argument", args, (word) => [text({ "aria-label": "Argument", placeholder: "One argument a row" }, word)]);
   words.read = () => unlessEmpty(words.values().flat());
-  const program = { command: text({ name: "command", placeholder: "npx", required: true }, command), args: words, env: pairs("Variable", "API_KEY", env), cwd: text({ name: "cwd", placeholder: "The workspace" }, cwd) };
-  const remote = { url: text({ name: "url", placeholder: "https://mcp.example.com/mcp", required: true }, url), type: choice("type", ["http", "sse", "ws"], type === "stdio" ? "" : type), headers: pairs("Header", "Authorization", headers) };
+  const program = { command: text({ name: "command", placeholder: "npx", required: true }, command), args: words, env: pairs("Variable", env), cwd: text({ name: "cwd", placeholder: "The workspace" }, cwd) };
+  const remote = { url: text({ name: "url", placeholder: "https://mcp.example.com/mcp", required: true }, url), type: choice("type", ["http", "sse", "ws"], type === "stdio" ? "" : type), headers: pairs("Header", headers) };
   const common = {
     description: text({ name: "description" }, description),
     permission: choice("permission", ["auto", "allow", "ask", "deny"], permission),

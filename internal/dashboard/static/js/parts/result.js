@@ -20,8 +20,9 @@ export function resultView(raw, ms) {
 
 function content(raw) {
   const structured = get(raw, "structuredContent"), list = (name) => elements(get(raw, name));
+  const repeats = (item) => structured && string(item, "text") === structured; // servers send it twice, for older clients
   const parts = [
-    ...list("content").map(block),
+    ...list("content").filter((item) => !repeats(item)).map(block),
     ...list("contents").map(resource),
     ...list("messages").map((message) => captioned(string(message, "role"), block(get(message, "content") ?? "null"))),
     ...(structured ? [captioned("Structured content", tree(structured))] : []),
