@@ -25,7 +25,8 @@ type codingAgent struct {
 var codingAgents = []codingAgent{
 	{
 		name: "codex", setUp: setUpCodex, shell: `{"tool": "exec_command", "arguments": {"cmd": %q}}`,
-		batch: []string{"exec", "--skip-git-repo-check", "-c", codexTrustsToolpost, "go"},
+		// Told never to ask, it declines each question itself.
+		batch: []string{"exec", "--skip-git-repo-check", "-c", codexTrustsToolpost, "-c", `approval_policy="never"`, "go"},
 	},
 	{
 		name: "gemini", setUp: setUpGemini, shell: `{"tool": "run_shell_command", "arguments": {"command": %q}}`,
@@ -173,12 +174,15 @@ func TestAgentsCallToolsThroughToolpost(t *testing.T) {
 // Of the three, only Codex offers elicitation.
 func TestApprovalReachesCodex(t *testing.T) {
 	u := newUser(t)
-	model := u.installInto(codingAgents[0], agentWrites)
+	model := u.installInto(codingAgents[0], agentWrites, strings.Replace(agentWrites, "approved", "refused", 1))
 	screen := u.terminal(120, 50)
 	screen.enter("codex --no-daemon --no-alt-screen -c '" + codexTrustsToolpost + "' go")
 	screen.await(`(?s)Run files\.write_file\?.*Allow once`)
 	screen.press("Enter")
 	wantText(t, stepResult(t, model, 0), "Successfully wrote")
+	screen.await(`(?s)Run files\.write_file\?.*refused.*4\. No`)
+	screen.press("4")
+	wantText(t, stepResult(t, model, 1), "did not approve")
 	if written, err := os.ReadFile(filepath.Join(u.workspace, "new.txt")); string(written) != "approved" {
 		t.Errorf("the file holds %q: %v", written, err)
 	}

@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"slices"
 	"strings"
-	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -64,8 +62,9 @@ func runInstall(ctx context.Context, app *App, opts install.Options) (err error)
 	}
 	if !app.JSON {
 		printInstalled(app, report.Report)
+		app.Notef("Listing the servers' tools…")
 	}
-	if report.Servers, err = fillCatalogs(ctx, app); err != nil {
+	if report.Servers, err = control.FillCatalogs.Call(ctx, app.Local(), control.None{}); err != nil {
 		return err
 	}
 	if app.JSON {
@@ -115,35 +114,6 @@ func printFileChanges(app *App, report install.Report) {
 	}
 	for _, note := range report.Notes {
 		app.Notef("note: %s", note)
-	}
-}
-
-// fillCatalogs starts each enabled server that has no catalogue, for as long as it may
-// take to start: many agents list tools once, and wait only seconds for that list.
-func fillCatalogs(ctx context.Context, app *App) ([]engine.Server, error) {
-	client := app.Local()
-	list, err := control.ListServers.Call(ctx, client, control.None{})
-	servers := slices.DeleteFunc(list.Servers, func(server engine.Server) bool { return !server.Enabled })
-	var listing sync.WaitGroup
-	announce := sync.OnceFunc(func() { app.Notef("Starting servers to list their tools…") })
-	for i := range servers {
-		if server := &servers[i]; !server.Known {
-			announce()
-			listing.Go(func() { fillCatalog(ctx, client, server) })
-		}
-	}
-	listing.Wait()
-	return servers, err
-}
-
-func fillCatalog(ctx context.Context, client *control.Client, server *engine.Server) {
-	switch checks, err := control.Probe.Call(ctx, client, control.Named{Name: server.Name}); {
-	case err != nil:
-		server.Error, server.Hint = err.Error(), ""
-	case checks[0].Error != nil:
-		server.Error, server.Hint = checks[0].Error.Message, checks[0].Error.Hint
-	default:
-		server.Known, server.Tools, server.Error, server.Hint = true, checks[0].Tools, "", ""
 	}
 }
 

@@ -67,6 +67,7 @@ func handleDiscovery(s *Server) {
 		listed, err := session.Resources(ctx, listing, query.Server)
 		return ResourceList{listed.Labelled(), listed.Errors}, err
 	})
+	FillCatalogs.InSession(s, fillCatalogs)
 	ListPrompts.InSession(s, func(ctx context.Context, session *engine.Session, server Named) ([]engine.Prompt, error) {
 		return session.Prompts(ctx, server.Name)
 	})

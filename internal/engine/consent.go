@@ -9,6 +9,7 @@ import (
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/policy"
 	"github.com/toolpost/toolpost/internal/protocol"
+	"github.com/toolpost/toolpost/internal/rawjson"
 	"github.com/toolpost/toolpost/internal/web"
 )
 
@@ -104,7 +105,7 @@ func (p *passage) consult(ctx context.Context, request approval.Request, subject
 	}
 	if input := prompt.Input(); input.Supports(p.Caller.Capabilities()) {
 		if answers, err := p.Caller.Answer(ctx, []protocol.Input{input}); err == nil {
-			if choice, ok := prompt.Read(answers[0]); ok {
+			if choice, ok := prompt.Read(answers[0]); ok && !p.mayBeAutomatic(answers[0]) {
 				p.decidedBy = string(p.session.options.Route)
 				return choice, nil
 			}
@@ -122,4 +123,10 @@ func (p *passage) consult(ctx context.Context, request approval.Request, subject
 		WithHint("ask the user to run `toolpost approve %s` in their own terminal, then repeat the call with the same arguments", id)
 	pending.ApprovalID = id
 	return "", pending
+}
+
+// mayBeAutomatic reports whether an answer may not be a person's. Codex, when told never
+// to ask, declines every question itself; a person there still has the form's own "No".
+func (p *passage) mayBeAutomatic(answer rawjson.Value) bool {
+	return rawjson.Get(p.Meta, "x-codex-turn-metadata") != nil && rawjson.Text(rawjson.Get(answer, "action")) == "decline"
 }
