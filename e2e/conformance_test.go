@@ -70,8 +70,7 @@ func scoreConformance(folder string) (why string, err error) {
 	return why, err
 }
 
-// requireConformance fails the test for each scenario that the revision requires and that did not pass.
-func (u *user) requireConformance(leg, revision string, args ...string) conformanceScores {
+func (u *user) requiredScenarios(leg, revision string) []string {
 	u.t.Helper()
 	var requirements struct{ Client, Server []string }
 	data, err := os.ReadFile(here(filepath.Join("node_modules", "@modelcontextprotocol", "conformance", "requirements", revision+".yaml")))
@@ -82,6 +81,13 @@ func (u *user) requireConformance(leg, revision string, args ...string) conforma
 	if err != nil || len(required) == 0 {
 		u.t.Fatalf("no %s scenario is required for %s: %v", leg, revision, err)
 	}
+	return required
+}
+
+// requireConformance fails the test for each scenario that the revision requires and that did not pass.
+func (u *user) requireConformance(leg, revision string, args ...string) conformanceScores {
+	u.t.Helper()
+	required := u.requiredScenarios(leg, revision)
 	scores, passed := u.conformance(leg, append(args, "--requirements", revision)...), 0
 	for _, scenario := range required {
 		if scores.want(u, scenario) {

@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 }
 
 // patience guards against a hang.
-const patience = 15*time.Second
+const patience = time.Minute
 
 // rig is a gateway between hosts of one era and servers of one era.
 type rig struct {

@@ -148,6 +148,8 @@ func (a *answer) finish(requested bool) {
 		a.ended = true
 	case a.response == nil:
 		a.w.WriteHeader(http.StatusAccepted)
+	case !requested: // what it was sent as an answer cannot be read
+		writeJSON(a.w, http.StatusBadRequest, a.response)
 	case a.modern && a.response.Error != nil:
 		writeJSON(a.w, statusOf(a.response.Error), a.response)
 	default:

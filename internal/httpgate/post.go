@@ -44,17 +44,25 @@ func (t *tenant) deliver(w http.ResponseWriter, r *http.Request, server string, 
 	// Answers and cancellations are taken at any time, since they are what ends a call.
 	inFlight := t.requests.Add(requests)
 	defer t.requests.Add(-requests)
-	if requests > 0 && inFlight > t.server.limits.requests {
+	switch {
+	case requests > 0 && inFlight > t.server.limits.requests:
 		return tooMany(t.server.limits.requests, "requests in flight")
+	case requests > 0 && t.server.draining.Err() != nil:
+		return shuttingDown()
 	}
 
-	modern, no := eraOf(r.Header, messages[0])
+	var modern, opens bool
+	var no *refusal
+	for _, m := range messages {
+		if modern, no = eraOf(r.Header, m); no != nil {
+			return no
+		}
+		opens = opens || m.Method == protocol.Initialize && m.IsRequest()
+	}
 	var c *conversation
-	switch opens := messages[0].Method == protocol.Initialize && messages[0].IsRequest(); {
-	case no != nil:
-		return no
+	switch {
 	case batch && (modern || opens || requests > 0 && !acceptsEvents(r)):
-		return malformed(jsonrpc.Errorf(jsonrpc.CodeInvalidRequest, "a batch needs a session, and a client that accepts %s", eventsType))
+		return malformed(jsonrpc.Errorf(jsonrpc.CodeInvalidRequest, "a batch needs an open session, and a client that accepts %s", eventsType))
 	case modern && requests == 0: // it could name only another client's request
 		w.WriteHeader(http.StatusAccepted)
 		return nil
@@ -166,7 +174,7 @@ func (b *meteredBody) messages(r *http.Request) (_ []*jsonrpc.Message, batch boo
 		return nil, false, tooMany(limits.bodies>>20, "MiB of requests in flight")
 	case err != nil:
 		return nil, false, malformed(jsonrpc.Errorf(jsonrpc.CodeParse, "%v", err))
-	case !batch && messages[0].Refused != nil && (!messages[0].IsResponse() || messages[0].ID == nil):
+	case !batch && messages[0].Refused != nil && !messages[0].IsResponse():
 		no := refuse(http.StatusBadRequest, badRequest, fault.From(messages[0].Refused))
 		no.id = messages[0].ID
 		return nil, false, no

@@ -203,7 +203,7 @@ func FuzzPost(f *testing.F) {
 	f.Add(initialize, "", "", "")
 	f.Add("["+ping+"]", protocol.LatestLegacy, "", "")
 	f.Add(modernRequest(protocol.CallTool, `"name":"x",`), protocol.Modern, protocol.CallTool, "=?base64?eA==?=")
-	r := newRig(f, func(s *Server) { s.options.Tokens, s.options.Session.Servers, s.limits.idleWhenFull = nil, []string{}, 0 })
+	r := newRig(f, func(s *Server) { s.options.Tokens, s.limits.idleWhenFull = nil, 0 })
 	r.configure("%s", "")
 	f.Fuzz(func(t *testing.T, body, version, method, name string) {
 		if method == protocol.Listen {
