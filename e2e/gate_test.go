@@ -41,7 +41,7 @@ func TestServersQuestionsInATerminal(t *testing.T) {
 	screen.command("toolpost call every.trigger-elicitation-request")
 	for _, step := range [][2]string{
 		{`"every" asks:\s+Please provide.*\nFill in its form of 13 fields`, "y"},
-		{`name \(`, ""}, {`an answer is required\nname \(`, "Ada Lovelace"}, {`check \(`, "y"}, {`firstLine \(`, "-"},
+		{`name \(`, ""}, {`an answer is required\nname \(`, "Ada Lovelace"}, {`check \(`, "y"}, {`firstLine \(`, "Once."},
 		{`email \(`, "ada"}, {`must be like name@example.com\nemail \(`, "ada@example.com"}, {`homepage \(`, ""}, {`birthdate \(`, "1815-12-10"},
 		{`integer \(`, "101"}, {`100.*\ninteger \(`, "7"}, {`number \(`, ""},
 		{`untitledSingleSelectEnum \(`, "joey"}, {`untitledMultipleSelectEnum \(`, "2, 4"},
@@ -51,7 +51,7 @@ func TestServersQuestionsInATerminal(t *testing.T) {
 		screen.reply(step[0], step[1])
 	}
 	sent := strings.Join(strings.Fields(screen.await(`(?s)Raw result(.*)status=0`)), "")
-	wantText(t, sent, `"name":"AdaLovelace","check":true,"email":"ada@example.com","birthdate":"1815-12-10","integer":7,"number":3.14`,
+	wantText(t, sent, `"name":"AdaLovelace","check":true,"firstLine":"Once.","email":"ada@example.com","birthdate":"1815-12-10","integer":7,"number":3.14`,
 		`"Joey"`, `["Piano","Drums"]`, `"hero-3"`, `["fish-1"]`, `"pet-2"`)
 
 	opened := func() string {

@@ -23,15 +23,15 @@ func (a *App) fillForm(ctx context.Context, form rawjson.Value) (rawjson.Value, 
 		}
 		question, words = "Send these answers?", []string{"yes", "edit", "no"}
 	}
-	for {
+	for answers := make([]rawjson.Value, len(fields)); ; {
 		var content rawjson.Object
 		var review strings.Builder
 		for i, field := range fields {
-			value, err := a.askField(ctx, form, field)
+			value, err := a.askField(ctx, form, field, answers[i])
 			if err != nil {
 				return nil, err
 			}
-			if fields[i].Default = value; value != nil {
+			if answers[i] = value; value != nil {
 				content.Add(field.Name, value)
 				review.WriteString("  " + inert.Line(field.Name+": "+shownValue(field, value)) + "\n")
 			}
@@ -47,12 +47,26 @@ func (a *App) fillForm(ctx context.Context, form rawjson.Value) (rawjson.Value, 
 }
 
 // askField asks until it has a value that fits, or nil for a field that may be left out.
-func (a *App) askField(ctx context.Context, form rawjson.Value, field schema.Field) (rawjson.Value, error) {
+// The earlier answer, if any, stands in for the default.
+func (a *App) askField(ctx context.Context, form rawjson.Value, field schema.Field, earlier rawjson.Value) (rawjson.Value, error) {
+	notes, clearable := []string{expectation(field)}, false
+	switch {
+	case field.Required:
+		notes = append(notes, "required")
+	case !rawjson.IsNull(field.Default): // left out, it would get its default
+	case earlier != nil:
+		notes, clearable = append(notes, "- for none"), true
+	default:
+		notes = append(notes, "optional")
+	}
+	if earlier != nil {
+		field.Default = earlier
+	}
 	a.Notef("\n%s", inert.Line(strings.TrimSuffix(cmp.Or(field.Title, field.Name)+": "+field.Description, ": ")))
 	for i, title := range field.EnumTitles {
 		a.Notef("  %d. %s", i+1, inert.Line(title))
 	}
-	prompt := field.Name + " (" + strings.Join(expectations(field), "; ") + ")"
+	prompt := field.Name + " (" + strings.Join(notes, "; ") + ")"
 	if !rawjson.IsNull(field.Default) {
 		prompt += " [" + shownValue(field, field.Default) + "]"
 	}
@@ -65,7 +79,7 @@ func (a *App) askField(ctx context.Context, form rawjson.Value, field schema.Fie
 			return nil, err
 		case value == nil && field.Required:
 			a.Notef("  an answer is required")
-		case value == nil:
+		case value == nil || clearable && line == "-":
 			return nil, nil
 		default:
 			if err = schema.CheckForm(alone, new(rawjson.Object).Add(field.Name, value).Value()); err == nil {
@@ -78,35 +92,26 @@ func (a *App) askField(ctx context.Context, form rawjson.Value, field schema.Fie
 
 func isList(field schema.Field) bool { return strings.HasSuffix(field.Type, "[]") }
 
-// expectations says what may be typed.
-func expectations(field schema.Field) []string {
-	var notes []string
+// expectation says what may be typed.
+func expectation(field schema.Field) string {
 	switch {
 	case isList(field):
-		notes = append(notes, "one or more, with commas")
+		return "one or more, with commas"
 	case len(field.Enum) > 0:
-		notes = append(notes, "choose one")
+		return "choose one"
 	case field.Type == "boolean":
-		notes = append(notes, "y/n")
+		return "y/n"
 	case field.Format == "date":
-		notes = append(notes, "YYYY-MM-DD")
-	default:
-		notes = append(notes, cmp.Or(field.Format, field.Type))
+		return "YYYY-MM-DD"
 	}
+	text := cmp.Or(field.Format, field.Type)
 	if field.Minimum != nil {
-		notes[0] += ", from " + string(field.Minimum)
+		text += " from " + string(field.Minimum)
 	}
 	if field.Maximum != nil {
-		notes[0] += " up to " + string(field.Maximum)
+		text += " up to " + string(field.Maximum)
 	}
-	switch {
-	case field.Required:
-		return append(notes, "required")
-	case rawjson.IsNull(field.Default):
-		return append(notes, "optional")
-	default:
-		return append(notes, "- for none")
-	}
+	return text
 }
 
 // typedValue reads a line as a field's value, which is nil for none. What does not fit stays a string, for the check to report.
@@ -114,7 +119,7 @@ func typedValue(field schema.Field, line string) rawjson.Value {
 	switch {
 	case line == "" && !rawjson.IsNull(field.Default):
 		return field.Default
-	case line == "" || line == "-":
+	case line == "":
 		return nil
 	case !isList(field):
 		return typedItem(field, line)

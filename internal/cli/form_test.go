@@ -50,7 +50,7 @@ func TestFormCanBeEditedAndDeclined(t *testing.T) {
 	const form = `{"type":"object","properties":{"a":{"type":"string","title":"\u001b[2J"},"b":{"type":"integer","default":1}}}`
 	for typed, want := range map[string]string{
 		"y|||y":           `{"action":"accept","content":{"b":1}}`,
-		"y|x|2|edit||-|y": `{"action":"accept","content":{"a":"x"}}`,
+		"y|x|2|edit|-||y": `{"action":"accept","content":{"b":2}}`,
 		"y|x|2||n":        `{"action":"decline"}`,
 		"|n":              `{"action":"decline"}`,
 	} {
