@@ -37,11 +37,10 @@ func runList(ctx context.Context, app *App, probe bool) error {
 		}
 		ctx = context.WithoutCancel(ctx) // after Ctrl-C, what has been found is still shown
 	}
-	status, err := control.Status.Call(ctx, app.Local(), control.None{})
+	list, err := control.Overview.Call(ctx, app.Local(), control.None{})
 	if err != nil {
 		return err
 	}
-	list := status.ServerList
 	for i := range list.Servers {
 		server := &list.Servers[i]
 		if at := slices.IndexFunc(checks, func(c engine.Check) bool { return c.Server == server.Name }); at >= 0 {

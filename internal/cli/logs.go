@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolpost/toolpost/internal/control"
+	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/rawjson"
 )
 
@@ -42,7 +43,7 @@ func runLogs(ctx context.Context, app *App, tail control.LogTail, follow bool) e
 		}
 		page, err = control.FollowLog.Call(ctx, app.Local(), control.LogFollow{Name: tail.Name, Cursor: page.Cursor})
 	}
-	if follow && ctx.Err() != nil { // Ctrl-C is how following ends
+	if follow && fault.Is(err, fault.Cancelled) { // Ctrl-C is how following ends
 		return nil
 	}
 	return err

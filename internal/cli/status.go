@@ -83,7 +83,7 @@ func printEngines(app *App, engines []control.EngineReport) {
 	}
 	for _, e := range engines {
 		if e.Error != "" {
-			app.Printf("%s: does not answer: %s", e.Kind, e.Error)
+			app.Printf("%s: running, but it does not answer; see `toolpost doctor`", e.Kind)
 		} else {
 			app.Printf("%s: pid %d, version %s, %s", e.Kind, e.PID, e.Version, Count(len(e.Instances), "server"))
 		}

@@ -201,13 +201,13 @@ func (d *doctor) checkStore() {
 func (d *doctor) checkEngines(ctx context.Context) {
 	running := false
 	for _, e := range d.Server.engines(ctx) {
-		fix := "restart the agent that runs it"
+		fix := "resume or restart the agent that runs it"
 		if e.Kind == kindDaemon {
 			fix, running = "run `toolpost daemon stop`; the next call starts another", true
 		}
 		switch {
 		case e.Error != "":
-			d.note(e.Kind, Failed, "it does not answer: "+e.Error, fix)
+			d.note(e.Kind, Failed, "it is running but does not answer", fix)
 		case e.Version != version.Number:
 			d.note(e.Kind, Warned, fmt.Sprintf("pid %d runs version %s, and this is %s", e.PID, e.Version, version.Number), fix)
 		default:

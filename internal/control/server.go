@@ -52,6 +52,7 @@ func NewServer(e *engine.Engine) *Server {
 	handleLogs(s)
 	PasteServers.Handle(s, pasteServers)
 	SetToolRule.Handle(s, setToolRule)
+	Overview.InSession(s, s.overview)
 	ShowServer.InSession(s, s.show)
 	Diagnose.Handle(s, diagnose)
 	handleCredentials(s)

@@ -4,13 +4,20 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/toolpost/toolpost/internal/config"
 	"github.com/toolpost/toolpost/internal/engine"
 )
 
-// ShowServer describes one server from the config and the cache. It starts nothing.
-const ShowServer Op[Named, ServerDetail] = "servers.show"
+// Operations that describe servers from the config, the cache and the engines that answer promptly. They start nothing.
+const (
+	Overview   Op[None, ServerList]    = "servers.overview"
+	ShowServer Op[Named, ServerDetail] = "servers.show"
+)
+
+// overviewPatience is short, as an agent that its user has suspended never answers.
+const overviewPatience = 2 * time.Second
 
 // ServerDetail is a server with the settings in force. Variables, headers and secrets appear by name alone.
 type ServerDetail struct {
@@ -25,12 +32,19 @@ type ServerDetail struct {
 	ToolList  []engine.Tool      `json:"toolList"`
 }
 
+func (s *Server) overview(ctx context.Context, session *engine.Session, _ None) (ServerList, error) {
+	ctx, cancel := context.WithTimeout(ctx, overviewPatience)
+	defer cancel()
+	status, err := s.status(ctx, session, None{})
+	return status.ServerList, err
+}
+
 func (s *Server) show(ctx context.Context, session *engine.Session, named Named) (ServerDetail, error) {
 	tools, _, err := session.Tools(ctx, engine.ToolQuery{Server: named.Name, Known: true, Denied: true})
 	if err != nil {
 		return ServerDetail{}, err
 	}
-	status, err := s.status(ctx, session, None{})
+	status, err := s.overview(ctx, session, None{})
 	if err != nil {
 		return ServerDetail{}, err
 	}

@@ -143,7 +143,7 @@ func (s *Session) check(ctx context.Context, m *member) Check {
 	check := Check{Server: m.server.Name, Outcome: CheckReady, DurationMs: time.Since(began).Milliseconds()}
 	if err != nil {
 		if check.Outcome, check.Error = CheckFailed, s.engine.masked(err); ctx.Err() != nil {
-			check.Outcome = CheckCancelled
+			check.Outcome, check.Error = CheckCancelled, fault.New(fault.Cancelled, "the handshake was interrupted").WithRan(fault.RanNo)
 		}
 		return check
 	}
