@@ -3,6 +3,7 @@ package auth
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -130,7 +131,10 @@ func (a *authorizer) Rejected(ctx context.Context, sent string, response *http.R
 	case forbidden && (!isOAuth || sent != "" || !asked.isBearer):
 		return a.forbidden(asked)
 	case isOAuth:
-		a.remember(ctx, a.Endpoint, func(c *challenge) { c.ResourceMetadata, c.Scopes = asked.ResourceMetadata, asked.Scopes })
+		// Every process meets the same challenge at each expiry, and need not queue to write it again.
+		if known, ok := a.recall(a.Endpoint); !ok || known.ResourceMetadata != asked.ResourceMetadata || !slices.Equal(known.Scopes, asked.Scopes) {
+			a.remember(ctx, a.Endpoint, func(c *challenge) { c.ResourceMetadata, c.Scopes = asked.ResourceMetadata, asked.Scopes })
+		}
 		_, err := a.renew(ctx, sent, &asked.challenge)
 		return err
 	}

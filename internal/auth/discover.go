@@ -75,7 +75,7 @@ func (d *discovery) run(ctx context.Context, asked challenge) (*discovery, error
 		}
 	}
 	// A guess is safe only where a registration will put it to the test.
-	if !unpublished || answered || d.outage != nil || asked.ResourceMetadata != "" || d.Endpoint.OAuth.ClientID != "" {
+	if !unpublished || answered || d.outage != nil || asked.ResourceMetadata != "" || d.Endpoint.OAuth.ClientID != "" && !d.hasMetadataURL() {
 		return nil, d.notFound()
 	}
 	d.guessed = true

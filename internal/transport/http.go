@@ -23,7 +23,7 @@ const expiryPatience = 2 * time.Second
 
 // listenPatience is the GET stream's head start on the first call. Servers drop
 // what they have to say before it is open, but some never flush its headers.
-const listenPatience = 100 * time.Millisecond
+const listenPatience = time.Second
 
 type httpConn struct {
 	remote    Remote
