@@ -99,7 +99,7 @@ func runServeHTTP(ctx context.Context, app *App, opts serveOptions) error {
 	e, stop := app.startGateway(engine.Options{Listening: listener.Addr().(*net.TCPAddr).AddrPort()})
 	defer stop()
 	options.Engine, options.Session = e, app.hostSession(opts)
-	options.Session.Confined = opts.workspace != ""
+	options.Session.Confined, options.Session.Source.Exact = opts.workspace != "", opts.workspace != ""
 	session, err := app.openHost(options.Session) // a mistake shows now, not at the first request
 	if err != nil {
 		return err

@@ -24,6 +24,8 @@ type Source struct {
 	Dir  string // the caller's current folder
 	File string // when set, the only file that is read
 	Data []byte // when set, the whole config; no file is read
+	// Exact makes Dir the workspace even inside a larger project, whose settings still apply.
+	Exact bool
 }
 
 // Config is the settings in force for one caller.

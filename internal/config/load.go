@@ -68,9 +68,13 @@ type loader struct {
 
 func newLoader(src Source) *loader {
 	p := locate(src.Dir)
+	workspace := p.workspace
+	if src.Exact && workspace != "" {
+		workspace = resolveLinks(src.Dir)
+	}
 	return &loader{
 		Config: &Config{
-			Source: src, Workspace: p.workspace, DirectBudgetTokens: defaultDirectBudget, Providers: map[string]Provider{},
+			Source: src, Workspace: workspace, DirectBudgetTokens: defaultDirectBudget, Providers: map[string]Provider{},
 			place: p, brokenProviders: map[string]Problem{}, inherited: inheritedDigest(src.Env),
 		},
 		layers: map[string][]*layer{}, unreadable: map[string]error{},
@@ -137,7 +141,7 @@ func (l *loader) noteProject(project *jsonc.Value) {
 	case !filepath.IsAbs(path) || l.Workspace == "":
 	case sameFile(path, l.place.repository):
 		l.locals = slices.Insert(l.locals, 0, project)
-	case l.Workspace != l.place.repository && sameFile(path, l.Workspace):
+	case l.place.workspace != l.place.repository && sameFile(path, l.place.workspace):
 		l.locals = append(l.locals, project)
 	}
 }

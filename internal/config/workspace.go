@@ -18,11 +18,15 @@ type place struct {
 	project    string // the workspace as the main checkout has it; it owns trust
 }
 
-func locate(dir string) place {
+func resolveLinks(dir string) string {
 	if resolved, err := filepath.EvalSymlinks(dir); err == nil && dir != "" {
-		dir = resolved
+		return resolved
 	}
-	if dir == "" || isRoot(dir) {
+	return dir
+}
+
+func locate(dir string) place {
+	if dir = resolveLinks(dir); dir == "" || isRoot(dir) {
 		return place{}
 	}
 	withFile, checkout := nearest(dir, ProjectFileName), nearest(dir, ".git")

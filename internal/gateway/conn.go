@@ -66,6 +66,7 @@ type Conn struct {
 	asked   jsonrpc.Calls[struct{}]
 	changes chan struct{}
 
+	watching atomic.Int32 // subscriptions to resources
 	client   atomic.Pointer[client]
 	locating atomic.Pointer[chan struct{}] // closed once the host's root is known
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/jsonrpc"
 	"github.com/toolpost/toolpost/internal/protocol"
 	"github.com/toolpost/toolpost/internal/rawjson"
@@ -17,6 +18,8 @@ const settlePause = 20 * time.Millisecond
 
 // maxMissed bounds the changes that are kept for a client with no stream open.
 const maxMissed = 256
+
+const maxSubscriptions = 1024
 
 // filterOf names the member of a listen request that asks for each list's changes.
 var filterOf = map[string]string{
@@ -144,8 +147,20 @@ func (c *Conn) announce() {
 	}
 }
 
+// watch is [engine.Session.Subscribe] within the client's limit.
+func (c *Conn) watch(ctx context.Context, uri string, notify func(params rawjson.Value)) (_ func(), err error) {
+	var stop func()
+	if c.watching.Add(1) > maxSubscriptions {
+		err = fault.New(fault.Limit, "this client is at the limit of %d subscriptions", maxSubscriptions)
+	} else if stop, err = c.session.Subscribe(ctx, uri, notify); err == nil {
+		return func() { c.watching.Add(-1); stop() }, nil
+	}
+	c.watching.Add(-1)
+	return nil, err
+}
+
 func (c *Conn) subscribe(ctx context.Context, uri string) error {
-	stop, err := c.session.Subscribe(ctx, uri, func(params rawjson.Value) { c.tell(protocol.ResourceUpdated, params) })
+	stop, err := c.watch(ctx, uri, func(params rawjson.Value) { c.tell(protocol.ResourceUpdated, params) })
 	if err == nil {
 		c.swapSubscription(uri, stop)
 	}
@@ -189,7 +204,7 @@ func (r *request) listen(ctx context.Context) (rawjson.Value, error) {
 	}
 	var uris []rawjson.Value
 	for uri := range rawjson.Elements(rawjson.Get(wanted, "resourceSubscriptions")) {
-		stop, err := c.session.Subscribe(ctx, rawjson.Text(uri), func(params rawjson.Value) {
+		stop, err := c.watch(ctx, rawjson.Text(uri), func(params rawjson.Value) {
 			c.mu.Lock()
 			defer c.mu.Unlock()
 			if c.listeners[l] { // nothing may come before the acknowledgement

@@ -104,6 +104,21 @@ func TestSubscriptionsReachOnlyTheirHost(t *testing.T) {
 	})
 }
 
+func TestASubscriptionFollowsAServerThatAnEditReplaces(t *testing.T) {
+	everyPairing(t, func(r *rig) {
+		r.fake("a", "")
+		h := r.connect("ada")
+		h.subscribe("fake://text")
+		r.servers = rawjson.Object{}
+		r.fake("a", "", "--instructions", "edited")
+		r.configure()
+		h.hears("updated fake://text")
+		r.equal("servers started", r.journal.Count("start"), 2)
+		h.call("a__touch", "{}")
+		r.eventually("the new server's update", func() bool { return h.heard("updated fake://text") == 2 })
+	})
+}
+
 // library is a server whose resources and prompts say whose they are.
 type library struct {
 	*mcp.Server

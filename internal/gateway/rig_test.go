@@ -97,12 +97,16 @@ func (r *rig) must(err error) {
 	}
 }
 
+func (r *rig) configure() {
+	r.must(home.Write(r.dirs.ConfigFile(), new(rawjson.Object).Add("mcpServers", r.servers.Value()).Value(), 0o600))
+}
+
 // start runs the gateway on the servers declared so far, until the test ends.
 func (r *rig) start() {
 	if r.engine != nil {
 		return
 	}
-	r.must(os.WriteFile(r.dirs.ConfigFile(), new(rawjson.Object).Add("mcpServers", r.servers.Value()).Value(), 0o600))
+	r.configure()
 	r.engine = engine.New(engine.Options{Dirs: r.dirs, Env: r.options.Source.Env})
 	r.Cleanup(r.engine.Close)
 	if r.overHTTP {

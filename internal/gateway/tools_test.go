@@ -3,13 +3,15 @@ package gateway_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"strings"
 	"testing"
-	"time"
 
 	sdkrpc "github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolpost/toolpost/internal/gateway"
 	"github.com/toolpost/toolpost/internal/protocol"
 	"github.com/toolpost/toolpost/internal/rawjson"
 )
@@ -42,33 +44,54 @@ func TestSwappedToolsAreAnnouncedAndABrokenListIsNot(t *testing.T) {
 	})
 }
 
-func TestProgressKeepsACallAliveUnderTheHostsToken(t *testing.T) {
-	const timeout = 2 * time.Second
+func TestAListThatChangedBetweenRunsIsAnnouncedOnConnecting(t *testing.T) {
+	everyPairing(t, func(r *rig) {
+		const tools = `[{"name":"echo","inputSchema":{"type":"object"}},{"name":%q,"inputSchema":{"type":"object"}}]`
+		catalog := r.file(fmt.Sprintf(tools, "old"))
+		r.fake("a", "", "--catalog", catalog)
+		r.equal("the first run", r.connect("ada").toolNames(), "a__echo a__old")
+		r.engine.Close()
+		r.engine = nil
+
+		r.must(os.WriteFile(catalog, fmt.Appendf(nil, tools, "new"), 0o600))
+		h := r.connect("ada")
+		r.equal("from the cache", h.toolNames(), "a__echo a__old")
+		h.listening("toolsListChanged")
+		h.call("a__echo", "{}")
+		h.hears("tools changed")
+		r.equal("afterwards", h.toolNames(), "a__echo a__new")
+	})
+}
+
+func TestProgressKeepsCallsAliveWhileASilentOneTimesOut(t *testing.T) {
 	t.Parallel()
-	// The pairings wait side by side, since there is nothing to do but outlast the timeout.
-	var waits []func()
+	// The pairings wait for the timeout side by side.
+	var checks []func()
 	for _, overHTTP := range []bool{false, true} {
 		for _, hostEra := range []string{protocol.LatestLegacy, protocol.Modern} {
 			for _, serverEra := range []string{protocol.LatestLegacy, protocol.Modern} {
 				r := newRig(t, overHTTP, hostEra, serverEra)
-				r.fake("a", `"callTimeoutMs":2000`)
+				r.fake("a", `"callTimeoutMs":3000`)
 				h := r.connect("ada")
 				arguments, open := r.latch(50)
 				watched, unwatched := h.begin(t.Context(), "a__sleep", arguments, mcp.Meta{"progressToken": "mine"}), h.begin(t.Context(), "a__sleep", arguments, nil)
 				h.hears("progress mine")
 				r.journal.Await(t, "call sleep", 2)
-				waits = append(waits, func() {
+				silent := h.begin(t.Context(), "a__sleep", `{"ms":600000}`, nil)
+				checks = append(checks, func() {
+					r.contains(<-silent, "timed out")
+					r.journal.Await(t, `cancel sleep {"ms":600000}`, 1)
 					open()
 					r.equal("with a token", <-watched, "slept")
 					r.equal("without", <-unwatched, "slept")
-					r.equal("progress under other tokens", strings.Count(h.received(), protocol.Progress), strings.Count(h.received(), `"progressToken":"mine"`))
+					wire := h.received()
+					r.equal("progress under the host's token", strings.Count(wire, `"progressToken":"mine"`), strings.Count(wire, protocol.Progress))
 				})
 			}
 		}
 	}
-	time.Sleep(timeout * 3 / 2)
-	for _, wait := range waits {
-		wait()
+	for _, check := range checks {
+		check()
 	}
 }
 
@@ -159,4 +182,18 @@ func TestOnlyShowsAServerAsItIs(t *testing.T) {
 		h.call("swap", `{"names":["echo","swap"]}`)
 		h.hears("tools changed")
 	})
+}
+
+func TestPipedRequestsAreAnsweredAfterTheInputEnds(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, false, protocol.LatestLegacy, protocol.LatestLegacy)
+	r.fake("a", "")
+	r.start()
+	session, err := r.engine.Open(r.options)
+	r.must(err)
+	defer session.Close()
+	const lines = "not JSON\n" + `{"jsonrpc":"2.0","id":"x","method":"tools/call","params":{"name":"a__echo","arguments":{"n":1}}}` + "\n"
+	h := new(host)
+	r.must(gateway.Serve(t.Context(), session, strings.NewReader(lines), h, gateway.Options{Linger: patience}))
+	r.contains(h.received(), `"id":null,"error":{"code":-32700`, `"id":"x","result"`)
 }

@@ -71,6 +71,7 @@ func TestATokenIsOneSessionWithItsOwnReach(t *testing.T) {
 	r := newRig(t)
 	workspace := filepath.Join(t.TempDir(), "shop")
 	r.must(os.Mkdir(workspace, 0o700))
+	r.must(os.Mkdir(filepath.Join(workspace, "..", ".git"), 0o700)) // the repository around it is not the token's
 	ada, bob := r.named("ada"), r.holder(token.Token{Name: "bob", Servers: []string{"a"}, Workspace: workspace})
 	pid := ada.call("a__pid", "{}").text()
 	if ada.session().call("a__pid", "{}").text() != pid || ada.at(Path+"/a").call("pid", "{}").text() != pid {

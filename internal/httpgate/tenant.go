@@ -249,8 +249,10 @@ func (t *tenant) connect(at address) (*conversation, error) {
 		return nil, fault.New(fault.Config, "the token's workspace %s is not a folder", t.token.Workspace).WithHint("restore it, or make another token")
 	}
 	options.Route, options.Name, options.Persistent, options.Servers = policy.Host, t.name, true, t.token.Servers
-	options.Only, options.Source.Dir = cmp.Or(at.server, options.Only), cmp.Or(t.token.Workspace, options.Source.Dir)
-	options.Confined = options.Confined || t.token.Workspace != ""
+	options.Only = cmp.Or(at.server, options.Only)
+	if t.token.Workspace != "" {
+		options.Source.Dir, options.Source.Exact, options.Confined = t.token.Workspace, true, true
+	}
 	if gate.Tools != nil {
 		if options.Servers = []string{}; t.tools == nil {
 			tools, err := gate.Tools(t.life, t.token)
