@@ -13,9 +13,6 @@ import (
 // are not UTF-8. It also sorts map keys, so that output repeats.
 var Lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
 
-// Valid reports whether data is one JSON value.
-func Valid(data []byte) bool { return Value(data).IsValid(Lenient) }
-
 // Decode reads data into a Go value, leniently.
 func Decode(data []byte, into any) error { return json.Unmarshal(data, into, Lenient) }
 

@@ -84,7 +84,7 @@ func unquote(quoted []byte) []byte {
 	if len(quoted) >= 2 && bytes.IndexByte(quoted, '\\') < 0 && utf8.Valid(quoted) {
 		return quoted[1 : len(quoted)-1]
 	}
-	text, _ := jsontext.AppendUnquote(nil, quoted) // a lone surrogate or a stray byte becomes U+FFFD
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted) // a lone surrogate or a stray byte becomes U+FFFD
 	return text
 }
 

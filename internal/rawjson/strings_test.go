@@ -30,3 +30,22 @@ func BenchmarkScan(b *testing.B) {
 		}
 	}
 }
+
+func TestLongStringsAreJudgedAsTheLibraryJudgesThem(t *testing.T) {
+	pieces := rapid.SampledFrom([]string{`"`, `\`, `\"`, `\\`, `\n`, `\u00e9`, `\u12`, `\x`, "\n", "\xff", "a", "f0", `","`})
+	rapid.Check(t, func(t *rapid.T) {
+		text := `["` + strings.Join(rapid.SliceOfN(pieces, 0, 6).Draw(t, "pieces"), "") + rapid.SampledFrom([]string{`"]`, `"`, ""}).Draw(t, "end")
+		if got := validApart([]byte(text), 2); got != Value(text).IsValid(Lenient) {
+			t.Fatalf("%q: valid is %v", text, got)
+		}
+	})
+}
+
+func FuzzValid(f *testing.F) {
+	f.Add([]byte(`{"a\"b":["\u00e9\\",1.10,"\ud800"]}`))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if got := validApart(data, 2); got != Value(data).IsValid(Lenient) {
+			t.Fatalf("%q: valid is %v", data, got)
+		}
+	})
+}
