@@ -60,13 +60,16 @@ type Credential struct {
 // Credentials describes the credential of one server or, for "", of each remote one.
 func (s *Session) Credentials(ctx context.Context, server string) ([]Credential, error) {
 	members, err := s.settings.Load().selected(server)
+	if err != nil {
+		return nil, err
+	}
 	credentials := []Credential{}
 	for _, m := range members {
 		if server != "" || m.server.URL != "" {
 			credentials = append(credentials, s.Credential(ctx, m.server.Name))
 		}
 	}
-	return credentials, err
+	return credentials, nil
 }
 
 // Credential describes one server's credential. It uses no network.
