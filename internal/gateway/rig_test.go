@@ -1,3 +1,4 @@
+//nolint:staticcheck // roots, sampling and logging are deprecated, and servers still use them
 package gateway_test
 
 import (

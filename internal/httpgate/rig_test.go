@@ -151,7 +151,7 @@ type reply struct {
 func (c client) send(method string, body io.Reader) reply {
 	request, _ := http.NewRequestWithContext(c.ctx, method, c.rig.origin+c.path, body)
 	request.Header, request.Host = c.header, c.header.Get("Host")
-	response, err := c.rig.http.Do(request) //nolint:bodyclose // closed when the test ends
+	response, err := c.rig.http.Do(request)
 	if err != nil {
 		return reply{rig: c.rig, body: bufio.NewReader(strings.NewReader(err.Error()))}
 	}
