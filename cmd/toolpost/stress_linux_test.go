@@ -25,8 +25,12 @@ func TestFullDiskLosesNothingAndStopsNoCall(t *testing.T) {
 	if exit := withRoom("0", "call", "fake.echo", "--no-daemon"); exit.stdout != "{}" || !strings.Contains(exit.stderr, "not being recorded") {
 		t.Errorf("in process: %+v", exit)
 	}
-	if exit := withRoom("0", "call", "fake.echo"); exit.stdout != "{}" {
+	withRoom("0", "call", "fake.echo") // which starts a daemon with no room
+	if exit := r.try("call", "fake.echo"); exit.stdout != "{}" || !strings.Contains(exit.stderr, "not being recorded") {
 		t.Errorf("through the daemon: %+v", exit)
+	}
+	if exit := withRoom("0", "doctor"); exit.status != 1 || !strings.Contains(exit.stdout, "cannot write") {
+		t.Errorf("doctor: %+v", exit)
 	}
 }
 

@@ -51,6 +51,9 @@ func Connect(ctx context.Context, dirs home.Dirs, caller Caller) (*Client, error
 
 // Unreachable is the failure of a request that the daemon did not take.
 func Unreachable(err error) *fault.Error {
+	if errors.Is(err, daemon.ErrCannotStart) {
+		return fault.New(fault.Unavailable, "%w", err).WithHint("pass --no-daemon, or see `toolpost doctor`")
+	}
 	if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded) {
 		err = errors.New("it is running but does not answer")
 	}

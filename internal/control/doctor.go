@@ -11,6 +11,7 @@ import (
 	"github.com/toolpost/toolpost/internal/config"
 	"github.com/toolpost/toolpost/internal/engine"
 	"github.com/toolpost/toolpost/internal/fault"
+	"github.com/toolpost/toolpost/internal/home"
 	"github.com/toolpost/toolpost/internal/install"
 	"github.com/toolpost/toolpost/internal/secret"
 	"github.com/toolpost/toolpost/internal/tracing"
@@ -166,15 +167,10 @@ func (d *doctor) checkServer(ctx context.Context, session *engine.Session, serve
 
 func (d *doctor) checkState() {
 	folder := d.Server.Engine.Dirs().State
-	err := os.MkdirAll(folder, 0o700)
-	if err == nil {
-		var trial string
-		if trial, err = os.MkdirTemp(folder, "doctor-"); err == nil {
-			err = os.Remove(trial)
-		}
-	}
-	if err != nil {
-		d.note("state", Failed, "cannot write in "+folder+": "+err.Error(), "make it writable, or set TOOLPOST_HOME to a folder that is")
+	trial := d.Server.Engine.Dirs().In("doctor")
+	defer func() { _ = os.Remove(trial) }()
+	if err := home.WriteCache(trial, []byte("a full disk still takes an empty file")); err != nil {
+		d.note("state", Failed, err.Error(), "make room or make it writable, or set TOOLPOST_HOME to another folder")
 	} else {
 		d.pass("state", "%s", folder)
 	}

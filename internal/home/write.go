@@ -10,9 +10,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/toolpost/toolpost/internal/fault"
 )
 
 // Write replaces a file atomically and durably. It writes through a symbolic
@@ -29,14 +32,40 @@ func Write(path string, data []byte, perm fs.FileMode) error {
 // After a power cut the file may be empty, so readers must be able to do without it.
 func WriteCache(path string, data []byte) error { return replace(path, data, 0o600, false) }
 
+const tempSuffix = ".tmp"
+
+func tempPrefix(path string) string { return "." + filepath.Base(path) + "." }
+
+// unwritten names the file that was meant, and not the temporary one.
+func unwritten(path string, err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failure.Err
+	}
+	return fault.New(fault.Failed, "cannot write %s: %w", path, err).WithHint("check the free space and permissions of %s", filepath.Dir(path))
+}
+
+// sweepTemps removes the copies of a file that killed writers left.
+func sweepTemps(path string) {
+	entries, _ := os.ReadDir(filepath.Dir(path))
+	for _, entry := range entries {
+		rest, isCopy := strings.CutPrefix(entry.Name(), tempPrefix(path))
+		if !isCopy || strings.TrimLeft(rest, "0123456789") != tempSuffix {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Minute { // another profile may be writing
+			_ = os.Remove(filepath.Join(filepath.Dir(path), entry.Name()))
+		}
+	}
+}
+
 func replace(path string, data []byte, perm fs.FileMode, durable bool) error {
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
+		return unwritten(path, err)
 	}
-	temp, err := os.CreateTemp(dir, "."+filepath.Base(path)+".*.tmp")
+	temp, err := os.CreateTemp(dir, tempPrefix(path)+"*"+tempSuffix)
 	if err != nil {
-		return err
+		return unwritten(path, err)
 	}
 	_, err = temp.Write(data)
 	if err == nil && perm != 0o600 {
@@ -50,7 +79,7 @@ func replace(path string, data []byte, perm fs.FileMode, durable bool) error {
 	}
 	if err != nil {
 		_ = os.Remove(temp.Name())
-		return fmt.Errorf("write %s: %w", path, err)
+		return unwritten(path, err)
 	}
 	if !durable {
 		return nil
@@ -114,5 +143,6 @@ func (d Dirs) Update(ctx context.Context, path string, perm fs.FileMode, change 
 	if err != nil || bytes.Equal(changed, old) {
 		return err
 	}
+	sweepTemps(followLinks(path))
 	return Write(path, changed, perm)
 }
