@@ -113,12 +113,17 @@ func TestHungDaemonIsAnErrorAndCanBeStopped(t *testing.T) {
 	other.daemon().freeze(other)
 	waiting.Go(func() { stopped = other.try("daemon", "stop") })
 
+	var listed rigExit
+	waiting.Go(func() { listed = r.try("tools") }) // which is not handed over, as a call is
 	r.call("fake.write", "{}").wantFailure(t, fault.Unavailable, fault.RanNo, "does not answer")
+	if waiting.Wait(); listed.status != 4 || !strings.Contains(listed.stderr, "does not answer") {
+		t.Errorf("tools: %+v", listed)
+	}
 	r.daemon().signal(syscall.SIGCONT)
 	if r.run("call", "fake.pid"); r.journal.Count("call write") != 0 || r.journal.Count("start") != 1 {
 		t.Errorf("something was done after all: %q", r.journal.Lines(""))
 	}
-	if waiting.Wait(); stopped.status != 0 || len(other.processes(rigDaemon)) != 0 {
+	if stopped.status != 0 || len(other.processes(rigDaemon)) != 0 {
 		t.Errorf("daemon stop: %+v", stopped)
 	}
 }

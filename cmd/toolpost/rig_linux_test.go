@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/toolpost/toolpost/internal/control"
+	"github.com/toolpost/toolpost/internal/daemon"
 	"github.com/toolpost/toolpost/internal/engine"
 	"github.com/toolpost/toolpost/internal/fakemcp"
 	"github.com/toolpost/toolpost/internal/fault"
@@ -47,7 +48,10 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	t.Helper()
-	root := t.TempDir()
+	root, err := os.MkdirTemp("", "rig") //nolint:usetesting // a path as short as a real home's, so that sockets are in their usual place
+	if err != nil {
+		t.Fatal(err)
+	}
 	r := &rig{t: t, program: *rigProgram, home: root, profile: filepath.Join(root, "profile"), journal: fakemcp.NewJournal(t)}
 	r.dir = r.folder("work")
 	t.Cleanup(func() {
@@ -55,6 +59,7 @@ func newRig(t *testing.T) *rig {
 			for _, survivor := range r.processes("") {
 				survivor.signal(syscall.SIGKILL)
 			}
+			_, _ = os.RemoveAll(filepath.Dir(string(daemon.Own(r.dirs())))), os.RemoveAll(root)
 		}()
 		r.try("daemon", "stop")
 		r.awaitCount("", 0)

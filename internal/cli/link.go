@@ -27,6 +27,7 @@ type link struct {
 	calls   jsonrpc.Calls[struct{}]
 	trace   bool
 	started time.Time
+	warned  sync.Once
 
 	// terminal is held while a question or the progress is being shown.
 	terminal sync.Mutex
@@ -130,6 +131,8 @@ func (l *link) Receive(m *jsonrpc.Message, _ rawjson.Value) {
 		go l.serve(ctx, m)
 	case m.Method == protocol.Cancelled:
 		l.withdraw(rawjson.Get(m.Params, "requestId"))
+	case m.Method == protocol.OwnWarning:
+		l.warned.Do(func() { l.app.Notef("toolpost: %s", rawjson.Text(rawjson.Get(m.Params, "text"))) })
 	case m.Method == protocol.Progress && !l.trace:
 		l.showProgress(m.Params)
 	}

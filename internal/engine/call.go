@@ -173,7 +173,9 @@ func (p *passage) carryOut(ctx context.Context) (rawjson.Value, error) {
 		return p.send(ctx)
 	}
 	ticket, err := e.audit.Start(p.record())
-	e.recorded(err)
+	if e.recorded(err); err != nil && !e.options.Brief { // the daemon's warning goes to a log on the same disk
+		p.Caller.Notify(protocol.OwnWarning, new(rawjson.Object).Add("text", rawjson.String(unrecorded+err.Error())).Value())
+	}
 	span := p.startSpan()
 
 	raw, err := p.send(ctx)

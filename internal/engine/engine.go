@@ -131,10 +131,12 @@ func (e *Engine) warn(text string) {
 	}
 }
 
+const unrecorded = "calls are not being recorded in the audit trail: "
+
 // recorded takes the result of a write to the audit trail. A full disk or a
 // read-only home is reported once, and does not take the user's tools away.
 func (e *Engine) recorded(err error) {
 	if err != nil && !e.auditFailed.Swap(true) {
-		e.warn("calls are not being recorded in the audit trail: " + err.Error())
+		e.warn(unrecorded + err.Error())
 	}
 }

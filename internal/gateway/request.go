@@ -114,6 +114,8 @@ func (r *request) Notify(method string, params rawjson.Value) {
 	switch {
 	case method == protocol.Progress && r.token != nil:
 		_ = r.out.SendLatest(r.key, &jsonrpc.Message{Method: method, Params: rawjson.Set(params, protocol.MetaProgress, r.token)})
+	case method == protocol.OwnWarning && r.conn.session.Options().Route == policy.Shell:
+		_ = r.out.SendLatest(method, &jsonrpc.Message{Method: method, Params: params})
 	case method == protocol.LogMessage && (!r.modern || r.logLevel != "") && wantsLog(r.logLevel, params):
 		_ = r.out.SendLatest(method+r.key, &jsonrpc.Message{Method: method, Params: params})
 	}

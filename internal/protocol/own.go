@@ -18,6 +18,8 @@ const (
 	MetaShell = MetaOwnPrefix + "shell"
 	// MetaError holds a failure of toolpost's own, in a result or in the data of an error.
 	MetaError = MetaOwnPrefix + "error"
+	// OwnWarning is a notification to the shell, whose "text" its user should see although the call goes on.
+	OwnWarning = MetaOwnPrefix + "warning"
 )
 
 // ShellOptions are the parts of a shell's call that need the tool's schema or the engine.
