@@ -42,11 +42,25 @@ func (p oidcProvider) request(t *testing.T, method, path string) string {
 	return string(body)
 }
 
-// oidcConsent fills in the provider's two pages.
-func oidcConsent(link, account string) chromedp.Action[chromedp.Void] {
-	name, password := chromedp.CSS("input[name=login]"), chromedp.CSS("input[name=password]")
-	return chromedp.Steps(chromedp.Navigate(link), chromedp.SendKeys(name, account), chromedp.SendKeys(password, "any"),
-		chromedp.Submit(name), chromedp.Submit(chromedp.CSS("input[value=consent]")))
+// oidcVisit opens a login's link. Each call of the result fills in the provider's page, if one is showing, and gives the page's title.
+func oidcVisit(t *testing.T, browser context.Context, link, account string) func() string {
+	t.Helper()
+	if err := chromedp.Do(browser, chromedp.Navigate(link)); err != nil {
+		t.Fatal(err)
+	}
+	script := fmt.Sprintf(`{
+		const form = document.readyState === "complete" && document.querySelector("form:has([name=prompt]):not(.sent)");
+		if (form) {
+			form.className = "sent";
+			for (const input of form.querySelectorAll("[required]")) input.value = %q;
+			setTimeout(() => form.requestSubmit());
+		}
+		document.title;
+	}`, account)
+	return func() string {
+		title, _ := chromedp.Run(browser, chromedp.Evaluate[string](script)) // there is none between two pages
+		return title
+	}
 }
 
 // oidcConsentElsewhere consents in a browser that cannot reach the login's callback, and returns the address at which it ends up.
@@ -56,14 +70,23 @@ func oidcConsentElsewhere(t *testing.T, browser context.Context, link, account s
 	if err != nil {
 		t.Fatal(err)
 	}
+	var address output
+	requests := chromedp.Events(browser, fetch.RequestPaused)
+	go func() {
+		for paused, err := range requests {
+			if err == nil {
+				_, _ = io.WriteString(&address, paused.Request.URL+"\n")
+				_, _ = chromedp.Call(browser, fetch.FailRequest, fetch.FailRequestParams{RequestID: paused.RequestID, ErrorReason: network.ErrorReasonConnectionRefused})
+			}
+		}
+	}()
 	callback := fetch.EnableParams{Patterns: []*fetch.RequestPattern{{URLPattern: parsed.Query().Get("redirect_uri") + "*"}}}
 	_, forgetErr := chromedp.Call(browser, network.ClearBrowserCookies, cdp.Empty{})
-	_, blockErr := chromedp.Call(browser, fetch.Enable, callback)
-	blocked, err := chromedp.Run(browser, chromedp.WaitEvent(fetch.RequestPaused, func(fetch.EventRequestPaused) bool { return true }, oidcConsent(link, account)))
-	if err := errors.Join(forgetErr, blockErr, err); err != nil {
-		t.Fatal(err)
+	if _, err := chromedp.Call(browser, fetch.Enable, callback); err != nil || forgetErr != nil {
+		t.Fatal(errors.Join(err, forgetErr))
 	}
-	return blocked.Request.URL
+	proceed := oidcVisit(t, browser, link, account)
+	return await(t, `(http\S+)\n`, func() string { return proceed() + "\n" + address.String() })
 }
 
 func TestSignInWithARealProvider(t *testing.T) {
@@ -73,13 +96,7 @@ func TestSignInWithARealProvider(t *testing.T) {
 
 	t.Log("in a browser")
 	login := u.startLogin("notes")
-	if err := chromedp.Do(browser, oidcConsent(await(t, `(http\S+)\n`, opened), "ada")); err != nil {
-		t.Fatal(err)
-	}
-	await(t, "^Signed in to notes", func() string {
-		title, _ := chromedp.Run(browser, chromedp.Title()) // there is none between two pages
-		return title
-	})
+	await(t, "^Signed in to notes", oidcVisit(t, browser, await(t, `(http\S+)\n`, opened), "ada"))
 	login.want(0, "Signed in to notes, which has 1 tool.")
 	wantText(t, u.run("call", "notes.whoami"), "you are ada")
 	wantText(t, u.run("auth", "status"), "oauth", "signed in", "notes", "renews itself")

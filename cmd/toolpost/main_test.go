@@ -13,6 +13,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/toolpost/toolpost/internal/auth/authtest"
 	"github.com/toolpost/toolpost/internal/control"
 	"github.com/toolpost/toolpost/internal/fakemcp"
 	"github.com/toolpost/toolpost/internal/home"
@@ -27,7 +28,7 @@ func TestMain(m *testing.M) {
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: filepath.Join("testdata", "script"), RequireExplicitExec: true, Setup: setup,
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "capture": capture, "await": await},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "capture": capture, "await": await, "guarded": guarded},
 	})
 }
 
@@ -36,6 +37,7 @@ func setup(env *testscript.Env) error {
 		env.Setenv(name, filepath.Join(env.WorkDir, "home"))
 	}
 	env.Setenv("TOOLPOST_HOME", env.WorkDir)
+	env.Values["test"] = env.T()
 	env.Defer(func() {
 		_, _ = control.StopDaemons(context.Background(), home.Dirs{Config: env.WorkDir, State: filepath.Join(env.WorkDir, "state")})
 	})
@@ -54,6 +56,11 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	if strconv.Itoa(status) != args[0] {
 		ts.Fatalf("exit status %d, want %s", status, args[0])
 	}
+}
+
+// guarded serves MCP to those who send a token, and sets a variable to the URL: guarded NAME TOKEN
+func guarded(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Setenv(args[0], authtest.New(ts.Value("test").(testing.TB), authtest.Options{Token: args[1]}).URL)
 }
 
 // capture sets a variable to a pattern's first group: capture NAME stdout|stderr|FILE PATTERN

@@ -76,10 +76,11 @@ func (i *Instance) open(ctx context.Context, dialer Dialer, known *approach) (*c
 	return nil, telling
 }
 
-// demandsModern reports whether the server refused a version and named the modern one.
+// demandsModern reports whether the server refused a version and named the modern one,
+// or gave an error that only the modern era has.
 func demandsModern(err error) bool {
 	rpc, ok := errors.AsType[*jsonrpc.Error](err)
-	return ok && rpc.Code == protocol.CodeUnsupportedVersion && includesModern(rawjson.Get(rpc.Data, "supported"))
+	return ok && (rpc.Code == protocol.CodeHeaderMismatch || rpc.Code == protocol.CodeUnsupportedVersion && includesModern(rawjson.Get(rpc.Data, "supported")))
 }
 
 func includesModern(versions rawjson.Value) bool {

@@ -84,6 +84,20 @@ func TestProbeForTheModernEraNeitherStallsNorShutsOut(t *testing.T) {
 	}
 }
 
+func TestModernServerThatMissedTheProbeIsKnownByItsError(t *testing.T) {
+	var probed atomic.Bool
+	url := behind(t, fakemcp.New("--era", "modern"), func(w http.ResponseWriter, _ *http.Request, method string) bool {
+		if method != protocol.Initialize {
+			return refuse(w, http.StatusBadGateway, !probed.Swap(true))
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusBadRequest)
+		_, _ = io.WriteString(w, `{"jsonrpc":"2.0","id":null,"error":{"code":-32020,"message":"Missing MCP-Protocol-Version header"}}`)
+		return true
+	})
+	expect(t, "version", remote(t, config.HTTP, url).connect().ProtocolVersion, protocol.Modern)
+}
+
 func TestURLWithNoTypeFallsBackToLegacySSE(t *testing.T) {
 	for _, status := range []int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusOK} {
 		url := behind(t, fakemcp.New(), func(w http.ResponseWriter, r *http.Request, _ string) bool {
