@@ -15,9 +15,9 @@ function takeKey() {
 
 // Fault is an error with a next step.
 export class Fault extends Error {
-  constructor({ message, hint, code }) {
+  constructor({ message, hint, code, signInTo }) {
     super(message);
-    Object.assign(this, { hint, code });
+    Object.assign(this, { hint, code, signInTo });
   }
 }
 

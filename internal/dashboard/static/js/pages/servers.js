@@ -22,7 +22,8 @@ export function showServers(root, params, signal) {
     change();
   }));
   const add = () => button("Add a server", addServer, { class: "primary" });
-  root.append(heading("Servers", "Declared once, for every agent, script and program.", add()), notices, tiles, h("section.card", toolbar, list));
+  const addAtTop = add();
+  root.append(heading("Servers", "Declared once, for every agent, script and program.", addAtTop), notices, tiles, h("section.card", toolbar, list));
 
   // Those in trouble come first, then those that run. A row keeps its place, so that none moves under the pointer.
   const ranks = new Map();
@@ -37,7 +38,7 @@ export function showServers(root, params, signal) {
     if (!live.status) return;
     const text = search.value.trim().toLowerCase(), none = servers().length === 0;
     const shown = servers().filter((server) => filters[filter](server) && `${server.name} ${server.endpoint}`.toLowerCase().includes(text)).sort(inOrder);
-    toolbar.hidden = tiles.hidden = none;
+    addAtTop.hidden = toolbar.hidden = tiles.hidden = none;
     update(notices, problemNotices(live.status));
     update(tiles, summary(live.status));
     if (none) update(list, empty("No servers yet", "Add one here, or bring those of your other agents with `toolpost import`.", add()));
@@ -49,11 +50,12 @@ export function showServers(root, params, signal) {
 function summary({ servers, listedTokens, allDirectTokens }) {
   const failing = servers.filter(needsAttention).length, instances = servers.flatMap((server) => server.instances ?? []);
   const enabled = servers.filter((server) => server.enabled), unknown = enabled.filter(({ known }) => !known).length;
+  const local = instances.filter(({ pid }) => pid).length;
   return [
     tile("Servers", number(servers.length), `${servers.filter(filters.running).length} running${failing ? `, ${failing} in trouble` : ""}`),
     tile("Tools", number(enabled.reduce((sum, { tools }) => sum + tools, 0)), unknown ? `${count(unknown, "server")} not listed yet` : `from ${count(enabled.length, "server")}`),
     tile("Tokens a model sees", compact(listedTokens), `${compact(allDirectTokens)} with all listed`),
-    tile("Memory", bytes(memoryOf(instances)), `in ${count(instances.filter(({ pid }) => pid).length, "local server")}`),
+    local ? tile("Memory", bytes(memoryOf(instances)), `in ${count(local, "local server")}`) : tile("Memory", "–", "no local server is running"),
   ];
 }
 

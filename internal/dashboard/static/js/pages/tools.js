@@ -34,5 +34,6 @@ function readTool(raw) {
 }
 
 function row({ server, name, description, exposure, permission }) {
-  return [itemTitle(server, name, permission !== "auto" && badge(permission, permissionTones[permission]), badge(exposure, exposure === "direct" ? "info" : "")), itemText(description)];
+  const badges = [permission !== "auto" && badge(permission, permissionTones[permission]), permission !== "deny" && badge(exposure, exposure === "direct" ? "info" : "")];
+  return [itemTitle(server, name, badges), itemText(description)];
 }

@@ -4,6 +4,7 @@ import { fill, h, update } from "../lib/dom.js";
 import { count, number } from "../lib/format.js";
 import { latest } from "../lib/live.js";
 import { remember } from "../lib/route.js";
+import { failureOrSignIn } from "./signin.js";
 import { button, empty, failure, select } from "./widgets.js";
 
 export const pageSize = 100;
@@ -39,7 +40,7 @@ export async function browse(root, params, signal, source) {
     } catch (error) {
       if (isAbort(error)) return;
       items = [];
-      fill(list, failure(error));
+      fill(list, failureOrSignIn(error));
       fill(footer);
     }
   }
@@ -58,7 +59,10 @@ export async function browse(root, params, signal, source) {
     const content = await source.detail(item, opening, draw).catch(failure);
     if (opening.aborted) return;
     fill(detail, button(`← All ${source.noun}s`, close, { class: "link back" }), content);
+    detail.scrollTop = 0;
+    list.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
     split.classList.add("open");
+    scrollTo(0, 0); // on a narrow screen the details take the list's place
     if (focus) detail.focus({ preventScroll: true });
   }
 

@@ -1,7 +1,7 @@
 // Shows what a tool, a resource or a prompt returned.
 import { fill, h } from "../lib/dom.js";
 import { bytes, duration } from "../lib/format.js";
-import { elements, get, isContainer } from "../lib/rawjson.js";
+import { elements, get, indent, isContainer } from "../lib/rawjson.js";
 import { clipped, tree } from "./tree.js";
 import { badge, button, copy, outsideLink, tabs } from "./widgets.js";
 
@@ -20,7 +20,8 @@ export function resultView(raw, ms) {
 
 function content(raw) {
   const structured = get(raw, "structuredContent"), list = (name) => elements(get(raw, name));
-  const repeats = (item) => structured && string(item, "text") === structured; // servers send it twice, for older clients
+  // Servers send it as text too, for older clients.
+  const repeats = (item) => structured && isContainer(string(item, "text")) && indent(string(item, "text")) === indent(structured);
   const parts = [
     ...list("content").filter((item) => !repeats(item)).map(block),
     ...list("contents").map(resource),

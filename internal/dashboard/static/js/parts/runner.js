@@ -3,6 +3,7 @@ import { isAbort } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { request } from "../lib/mcp.js";
 import { resultView } from "./result.js";
+import { failureOrSignIn } from "./signin.js";
 import { busy, failure, notice } from "./widgets.js";
 
 // runner takes params as a function that returns [name, JSON text] pairs.
@@ -21,8 +22,9 @@ export function runner({ label, method, params, body, buttons, signal }) {
       const raw = await request(method, pairs, { signal: AbortSignal.any([signal, cancelled.signal]), onProgress });
       fill(outcome, resultView(raw, performance.now() - started));
     } catch (error) {
-      fill(outcome, isAbort(error) ? notice("warn", "The call was cancelled, and may have run") : failure(error));
+      fill(outcome, isAbort(error) ? notice("warn", "The call was cancelled, and may have run") : failureOrSignIn(error));
     }
+    outcome.scrollIntoView({ block: "nearest" });
   }
 
   const onsubmit = (event) => {

@@ -3,7 +3,7 @@ import { isAbort, op } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { refresh } from "../lib/live.js";
 import { openDialog } from "./dialog.js";
-import { button, copy, done, field, outsideLink } from "./widgets.js";
+import { button, copy, done, field, notice, outsideLink } from "./widgets.js";
 
 export async function signIn(name, force = false) {
   const pasted = h("input", { name: "redirect", type: "url", required: true, spellcheck: "false", placeholder: "http://127.0.0.1:…/callback?code=…" });
@@ -37,6 +37,11 @@ export async function signIn(name, force = false) {
     dialog.querySelector("footer .primary").remove();
     dialog.report(error);
   }
+}
+
+// failureOrSignIn shows a failure, with a button when signing in would mend it.
+export function failureOrSignIn({ message, hint, signInTo }) {
+  return signInTo ? notice("warn", message, "", button("Sign in", () => void signIn(signInTo, true))) : notice("bad", message, hint);
 }
 
 export async function signOut(name) {

@@ -19,7 +19,7 @@ function node(name, text, depth) {
     branch.append(...children.slice(start, end).map(([key, value]) => node(key, value, children.length > openAtFirst ? Infinity : depth + 1)));
     if (end < children.length) branch.append(more(`Show more (${number(children.length - end)} left)`, () => showFrom(end)));
   };
-  if ((branch.open = depth < 3)) showFrom(0);
+  if ((branch.open = depth < 4)) showFrom(0);
   else branch.addEventListener("toggle", () => showFrom(0), { once: true });
   return branch;
 }
