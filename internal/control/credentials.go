@@ -115,14 +115,15 @@ func (s *Server) logout(ctx context.Context, session *engine.Session, name strin
 	if err != nil {
 		return LoggedOut{}, err
 	}
-	server, unknown := session.Server(name)
-	if unknown != nil && !stored {
-		return LoggedOut{}, unknown
+	server, err := session.Server(name)
+	declared := err == nil
+	if !declared && !stored {
+		return LoggedOut{}, err
 	}
 	if err := s.Engine.Auth.Logout(ctx, name); err != nil {
 		return LoggedOut{}, err
 	}
-	if unknown != nil {
+	if !declared {
 		return LoggedOut{engine.Credential{Server: name}, stored}, nil
 	}
 	if server.Type != config.Stdio {
