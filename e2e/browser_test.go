@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"os"
+	"testing"
 
 	"github.com/chromedp/chromedp"
 )
@@ -16,8 +17,10 @@ var chromiumFlags = []string{
 }
 
 // browser starts headless Chromium until the test ends, and returns a context for chromedp.Run.
-func (u *user) browser() context.Context {
-	options := []chromedp.ExecAllocatorOption{chromedp.ExecPath("chromium"), chromedp.Env("HOME=" + u.home), chromedp.WSURLReadTimeout(patience)}
+func (u *user) browser() context.Context { return startBrowser(u.t, u.home) }
+
+func startBrowser(t testing.TB, home string) context.Context {
+	options := []chromedp.ExecAllocatorOption{chromedp.ExecPath("chromium"), chromedp.Env("HOME=" + home), chromedp.WSURLReadTimeout(patience)}
 	for _, flag := range chromiumFlags {
 		options = append(options, chromedp.Flag(flag, true))
 	}
@@ -25,7 +28,7 @@ func (u *user) browser() context.Context {
 	ctx, expire := context.WithTimeout(context.Background(), 2*patience)
 	ctx, quit := chromedp.NewExecAllocator(ctx, options...)
 	ctx, _ = chromedp.NewContext(ctx)
-	u.t.Cleanup(func() {
+	t.Cleanup(func() {
 		_ = chromedp.Cancel(ctx) // a gentle close, so that no helper process writes to the home afterwards
 		quit()
 		expire()

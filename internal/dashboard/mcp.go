@@ -41,6 +41,7 @@ func (s *site) serveMCP(w http.ResponseWriter, r *http.Request) {
 		if err != nil {
 			return
 		}
+		s.engine.FollowConfigs() // the page may have just edited one
 		// In JSON a line end can only be white space.
 		if _, err := stream.Write(append(bytes.ReplaceAll(message, []byte("\n"), []byte(" ")), '\n')); err != nil {
 			return

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/toolpost/toolpost/internal/control"
+	"github.com/toolpost/toolpost/internal/engine"
 	"github.com/toolpost/toolpost/internal/fault"
 )
 
@@ -18,6 +19,7 @@ const unattendedLife = 15 * time.Minute
 
 // site is one dashboard: one port, one caller and one browser.
 type site struct {
+	engine *engine.Engine
 	client *control.Client
 	guard  *guard
 	pages  *attendance
@@ -29,7 +31,7 @@ func serve(ctx context.Context, server *control.Server, caller control.Caller, o
 		return Link{}, fault.New(fault.Unavailable, "cannot serve the dashboard: %w", err).WithHint("check that programs may listen on 127.0.0.1")
 	}
 	life, end := context.WithCancel(server.Life())
-	s := &site{client: control.Local(server, caller), guard: newGuard(listener.Addr().String()), pages: newAttendance(end)}
+	s := &site{engine: server.Engine, client: control.Local(server, caller), guard: newGuard(listener.Addr().String()), pages: newAttendance(end)}
 	if options.Lasting {
 		s.pages.enter()
 	}

@@ -50,7 +50,7 @@ func (e *Engine) Restart(sel Selector) { e.RestartOthers(sel, nil) }
 
 // RestartOthers is [Engine.Restart] for all but the instances that a session holds.
 func (e *Engine) RestartOthers(sel Selector, except *Session) {
-	e.followConfigs()
+	e.FollowConfigs()
 	e.sweepSlots()
 	var stopping sync.WaitGroup
 	for _, sl := range e.selected(sel) {

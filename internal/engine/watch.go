@@ -28,14 +28,15 @@ func (e *Engine) watch() {
 		case <-e.life.Done():
 			return
 		}
-		e.followConfigs()
+		e.FollowConfigs()
 		e.sweepSlots()
 		e.sweepOwners()
 		credentials = e.followCredentials(credentials)
 	}
 }
 
-func (e *Engine) followConfigs() {
+// FollowConfigs makes every session take up edits to its config now, rather than within the second.
+func (e *Engine) FollowConfigs() {
 	e.mu.Lock()
 	sessions := slices.Collect(maps.Keys(e.sessions))
 	e.mu.Unlock()

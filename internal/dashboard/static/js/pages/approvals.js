@@ -24,7 +24,7 @@ const act = (name, input, message) => async () => {
 };
 
 function waiting(raw) {
-  const { id, server, tool, subject, session, created, expires, shortened } = JSON.parse(raw), name = qualified(server, tool);
+  const { id, server, tool, subject, session, created, expires, shortened, onceOnly } = JSON.parse(raw), name = qualified(server, tool);
   const given = get(raw, "arguments") ?? "{}";
   return h("article.card.request.stack", { "data-key": id, "aria-label": name },
     h("div", h(".bar", h("h2", name), subject && badge(subject), shortened && badge("arguments shortened", "warn")),
@@ -32,7 +32,7 @@ function waiting(raw) {
     h("pre", { tabindex: 0 }, shortened ? JSON.parse(given) : indent(given)),
     h(".actions",
       button("Approve once", act("approvals.approve", { id }, `Approved ${name}; its caller may now repeat the call`), { class: "primary" }),
-      button("Always allow", act("approvals.approve", { id, always: true }, `Approved ${name}, and remembered it`)),
+      !onceOnly && button("Always allow", act("approvals.approve", { id, always: true }, `Approved ${name}, and remembered it`)),
       button("Reject", act("approvals.reject", { name: id }, `Rejected ${name}`), { class: "danger" })));
 }
 

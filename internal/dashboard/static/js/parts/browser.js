@@ -56,7 +56,10 @@ export async function browse(root, params, signal, source) {
     const opening = nextDetail();
     remember({ item: (chosen = item.id) });
     draw();
-    const content = await source.detail(item, opening, draw).catch(failure);
+    const content = await source.detail(item, opening, () => {
+      items = items.map((listed) => (listed.id === item.id ? item : listed)); // the list may have been loaded again
+      draw();
+    }).catch(failure);
     if (opening.aborted) return;
     fill(detail, button(`← All ${source.noun}s`, close, { class: "link back" }), content);
     detail.scrollTop = 0;
