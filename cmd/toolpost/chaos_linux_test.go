@@ -128,7 +128,11 @@ func (c *chaos) keepCalling(call func(tool, arguments string) rigReply, random *
 				tool, arguments = "sleep", fmt.Sprintf(`{"call":%d,"ms":%d,"progressMs":10}`, n, random.IntN(100))
 			}
 			together.Go(func() {
+				sent := time.Now()
 				reply := call(server+"."+tool, arguments)
+				if took := time.Since(sent); took > 10*time.Second {
+					c.t.Logf("%s.%s took %v: %v", server, tool, took.Round(time.Second), reply.failure)
+				}
 				c.mu.Lock()
 				defer c.mu.Unlock()
 				c.replies[tool+" "+arguments] = reply

@@ -258,12 +258,11 @@ type rigReply struct {
 	failure *fault.Error
 }
 
-func (r rigReply) wantFailure(t *testing.T, code fault.Code, ran fault.Ran, part string) *fault.Error {
+func (r rigReply) wantFailure(t *testing.T, code fault.Code, ran fault.Ran, part string) {
 	t.Helper()
 	if r.failure == nil || r.failure.Code != code || r.failure.Ran != ran || !strings.Contains(r.failure.Message, part) {
 		t.Fatalf("got %q and %#v, want %s with ran %s, saying %q", r.text, r.failure, code, ran, part)
 	}
-	return r.failure
 }
 
 type rigMessage struct {

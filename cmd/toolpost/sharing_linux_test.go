@@ -81,9 +81,10 @@ func TestBorrowerLearnsWhyAServerCannotStart(t *testing.T) {
 	r.check(os.WriteFile(reason, []byte("the licence has run out"), 0o600))
 	r.configure(`{"mcpServers": {"shared": {FAKE(--exit-while %s), "share": "user"}}}`, reason)
 	host := r.serve()
-	failure := host.call("shared.pid", "{}").wantFailure(t, fault.Unavailable, fault.RanNo, "the licence has run out")
-	if direct := r.call("shared.pid", "{}").failure; direct == nil || failure.Message != direct.Message {
-		t.Errorf("the borrower got %q, and the shell %v", failure, direct)
+	borrowed := host.call("shared.pid", "{}")
+	borrowed.wantFailure(t, fault.Unavailable, fault.RanNo, "the licence has run out")
+	if direct := r.call("shared.pid", "{}").failure; direct == nil || borrowed.failure.Message != direct.Message {
+		t.Errorf("the borrower got %q, and the shell %v", borrowed.failure, direct)
 	}
 	r.check(os.Remove(reason))
 	host.ask("shared.pid")
