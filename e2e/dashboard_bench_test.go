@@ -98,11 +98,21 @@ func BenchmarkDashboard(b *testing.B) {
 		return eval(fmt.Sprintf(`((start) => (location.hash = %q, painted().then((end) => end - start)))(performance.now())`, address))
 	}
 	eval("loaded")
+	median := func(times []float64) float64 { return slices.Sorted(slices.Values(times))[len(times)/2] }
 
+	b.Run("link", func(b *testing.B) { // a new dashboard, so the browser has cached nothing
+		var loads []float64
+		for b.Loop() {
+			must(chromedp.Do(tab, chromedp.Navigate(run("dashboard", "--no-browser"))))
+			loads = append(loads, eval("loaded"))
+		}
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(median(loads), "load-ms")
+	})
 	for _, p := range []struct{ name, address, shows string }{
 		{"servers", "#/servers", "10,000"},
 		{"server", "#/servers?name=server7", "100 tools"},
-		{"tools", "#/tools", "100 of 10,000 tools"},
+		{"tools", "#/tools", "50 of 10,000 tools"},
 		{"search", "#/tools?q=update+kind+42", "update_record_42"},
 		{"tool", "#/tools?item=server99.update_record_99", "The record to change"},
 		{"resources", "#/resources", "fake://text"},
@@ -124,8 +134,8 @@ func BenchmarkDashboard(b *testing.B) {
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(clicks[0], "first-ms")
-			b.ReportMetric(slices.Sorted(slices.Values(clicks))[len(clicks)/2], "click-ms")
-			b.ReportMetric(slices.Sorted(slices.Values(loads))[len(loads)/2], "load-ms")
+			b.ReportMetric(median(clicks), "click-ms")
+			b.ReportMetric(median(loads), "load-ms")
 		})
 	}
 }

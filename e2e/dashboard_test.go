@@ -231,8 +231,8 @@ func TestDashboardKeepsTextAndNumbersAsTheyAre(t *testing.T) {
 	p.see("tr", markup)
 	inert()
 
+	p.eval(`import(document.querySelector("link[href$='rawjson.js']").href).then((module) => (window.raw = module, ""))`)
 	for _, text := range []string{`{}`, `[[],{}]`, `{"a\\":"\"\\","1":[1e400,-0.0,{"b":null}],"0":"}],:"}`} {
-		p.eval(`import("/static/js/lib/rawjson.js").then((module) => (window.raw = module, ""))`)
 		if got := p.eval(`raw.elements("[" + raw.indent(%s) + "]")[0].replace(/\n *|(?<=":) /g, "")`, text); got != text {
 			t.Errorf("indenting %s gave %s", text, got)
 		}

@@ -17,6 +17,7 @@ const (
 	GetTool       Op[Named, engine.Tool]          = "tools.get"
 	ListResources Op[ResourceQuery, ResourceList] = "resources.list"
 	ListPrompts   Op[Named, []engine.Prompt]      = "prompts.list"
+	KnownPrompts  Op[None, []engine.Prompt]       = "prompts.known" // starts no server
 	Explain       Op[Named, engine.Explanation]   = "policy.explain"
 )
 
@@ -70,6 +71,9 @@ func handleDiscovery(s *Server) {
 	FillCatalogs.InSession(s, fillCatalogs)
 	ListPrompts.InSession(s, func(ctx context.Context, session *engine.Session, server Named) ([]engine.Prompt, error) {
 		return session.Prompts(ctx, server.Name)
+	})
+	KnownPrompts.InSession(s, func(_ context.Context, session *engine.Session, _ None) ([]engine.Prompt, error) {
+		return session.KnownPrompts(), nil
 	})
 	Explain.InSession(s, func(ctx context.Context, session *engine.Session, tool Named) (engine.Explanation, error) {
 		return session.Explain(ctx, tool.Name)

@@ -18,7 +18,7 @@ var operations = []string{
 	string(control.PlanRemoval), string(control.RemoveServer), string(control.ReviewProject), string(control.TrustProject),
 	string(control.AuthStatus), string(control.StartLogin), string(control.PasteLogin), string(control.AwaitLogin), string(control.CancelLogin), string(control.Logout),
 	string(control.ListTools), string(control.GetTool), string(control.SetToolRule), string(control.FormFields), string(control.ShellCommand),
-	string(control.ListResources), string(control.ListPrompts),
+	string(control.ListResources), string(control.KnownPrompts),
 	string(control.ListApprovals), string(control.Approve), string(control.Reject), string(control.Revoke),
 	string(control.ReadAudit), string(control.FollowAudit), string(control.AuditStats),
 }

@@ -107,7 +107,7 @@ func TestLinkWorksOnce(t *testing.T) {
 
 func TestEveryRequestIsChecked(t *testing.T) {
 	v := newVisitor(t, "{}")
-	v.open()
+	script := regexp.MustCompile(`src="(\S+main.js)"`).FindStringSubmatch(v.open().body)[1]
 	token := v.link[strings.Index(v.link, "=")+1:]
 	for _, c := range []struct {
 		name, method, path string
@@ -115,10 +115,10 @@ func TestEveryRequestIsChecked(t *testing.T) {
 		want               int
 	}{
 		{"its own page", "POST", "/api/status", []string{v.key, "Origin: " + v.origin}, 200},
-		{"a file with the cookie", "GET", "/static/js/main.js", []string{v.cookie}, 200},
+		{"a file with the cookie", "GET", script, []string{v.cookie}, 200},
 		{"the page with nothing", "GET", "/", nil, 401},
 		{"a wrong token", "GET", "/?token=WRONG", nil, 401},
-		{"a file with nothing", "GET", "/static/js/main.js", nil, 401},
+		{"a file with nothing", "GET", script, nil, 401},
 		{"an operation with nothing", "POST", "/api/status", nil, 401},
 		{"an operation with the cookie, which other ports see", "POST", "/api/status", []string{v.cookie}, 401},
 		{"an operation with the spent token", "POST", "/api/status", []string{"Authorization: Bearer " + token}, 401},

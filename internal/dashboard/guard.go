@@ -63,7 +63,7 @@ func (g *guard) redeem(w http.ResponseWriter, r *http.Request) bool {
 	if speculative || !equal(r.URL.Query().Get("token"), g.token) || g.spent.Swap(true) {
 		return false
 	}
-	http.SetCookie(w, &http.Cookie{Name: g.cookieName(), Value: g.cookie, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode})
+	http.SetCookie(w, &http.Cookie{Name: g.cookieName(), Value: g.cookie, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
 	return true
 }
 

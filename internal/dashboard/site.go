@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"context"
+	"crypto/rand"
 	"io"
 	"log"
 	"net"
@@ -23,6 +24,8 @@ type site struct {
 	client *control.Client
 	guard  *guard
 	pages  *attendance
+	// files is the path of the static files. A browser may cache them for good, as no other dashboard has it.
+	files string
 }
 
 func serve(ctx context.Context, server *control.Server, caller control.Caller, options Options) (Link, error) {
@@ -32,6 +35,7 @@ func serve(ctx context.Context, server *control.Server, caller control.Caller, o
 	}
 	life, end := context.WithCancel(server.Life())
 	s := &site{engine: server.Engine, client: control.Local(server, caller), guard: newGuard(listener.Addr().String()), pages: newAttendance(end)}
+	s.files = "/" + rand.Text()[:8]
 	if options.Lasting {
 		s.pages.enter()
 	}
@@ -52,7 +56,7 @@ func serve(ctx context.Context, server *control.Server, caller control.Caller, o
 func (s *site) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", s.servePage)
-	mux.Handle("GET /static/", s.guard.needCookie(http.FileServerFS(files)))
+	mux.Handle("GET "+s.files+"/static/", s.guard.needCookie(http.HandlerFunc(s.serveFile)))
 	mux.Handle("POST /api/{op}", s.guard.needKey(http.HandlerFunc(s.serveOperation)))
 	mux.Handle("GET /mcp", s.guard.needKey(http.HandlerFunc(s.serveMCP)))
 	return s.guard.protect(mux)

@@ -2,7 +2,6 @@
 import { op } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { qualified } from "../lib/format.js";
-import { servers } from "../lib/live.js";
 import { browse, itemText, itemTitle, pageOf } from "../parts/browser.js";
 import { fieldsForm } from "../parts/form.js";
 import { runner } from "../parts/runner.js";
@@ -10,12 +9,10 @@ import { empty, heading } from "../parts/widgets.js";
 
 export async function showPrompts(root, params, signal) {
   root.append(heading("Prompts", "Ready-made messages that servers offer to agents."));
-  const names = servers().filter(({ enabled, prompts }) => enabled && prompts).map(({ name }) => name);
+  const all = (await op("prompts.known", {}, signal)).map((prompt) => ({ ...prompt, id: qualified(prompt.server, prompt.name) }));
+  const names = [...new Set(all.map(({ server }) => server))];
   if (!names.length) return root.append(h(".card", empty("No prompts", "None of the servers that have started so far offers any.")));
 
-  const listed = await Promise.allSettled(names.map((name) => op("prompts.list", { name }, signal))); // policy may bar a server
-  signal.throwIfAborted();
-  const all = listed.flatMap(({ value = [] }) => value).map((prompt) => ({ ...prompt, id: qualified(prompt.server, prompt.name) }));
   await browse(root, params, signal, {
     noun: "prompt", servers: [["", "All servers"], ...names], detail,
     load: (query) => pageOf(all.filter(({ server }) => !query.server || server === query.server), query),

@@ -7,7 +7,7 @@ import { remember } from "../lib/route.js";
 import { failureOrSignIn } from "./signin.js";
 import { button, empty, failure, select } from "./widgets.js";
 
-export const pageSize = 100;
+export const pageSize = 50;
 
 // browse shows what source describes, and returns a function that loads the list again.
 //   noun, servers          the options of the server filter
@@ -77,8 +77,8 @@ export async function browse(root, params, signal, source) {
   root.append(split);
   detail.onkeydown = ({ key }) => (key === "Escape" ? close() : undefined);
   fill(detail, empty(`Choose a ${source.noun}`, "Press `/` to search, the arrow keys to move and `Enter` to open."));
-  await load();
-  const item = items.find(({ id }) => id === chosen) ?? (chosen && await source.find?.(chosen).catch(() => undefined));
+  const [found] = await Promise.all([chosen && source.find?.(chosen).catch(() => undefined), load()]);
+  const item = items.find(({ id }) => id === chosen) ?? found;
   if (item) await open(item);
   return load;
 }
