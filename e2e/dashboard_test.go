@@ -57,6 +57,8 @@ func TestDashboardAddsAServerAndCallsItsTools(t *testing.T) {
 	p.visit("#/tools?item=everything.trigger-elicitation-request")
 	p.press("Call")
 	p.see("dialog", "everything asks")
+	p.press("Send")
+	p.see("dialog .notice", "name")
 	p.enter("dialog [name=name]", "Ada")
 	p.press("Send")
 	p.see(".result", "Ada")

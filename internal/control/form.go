@@ -16,11 +16,13 @@ import (
 const (
 	// FormFields takes a JSON Schema.
 	FormFields Op[rawjson.Value, []schema.Field] = "tools.form"
+	// CheckForm fails unless the arguments answer a server's question, whose schema is given.
+	CheckForm Op[FilledForm, None] = "tools.check"
 	// ShellCommand writes a call as a line for a POSIX shell.
 	ShellCommand Op[FilledForm, string] = "tools.command"
 )
 
-// FilledForm is a call that has not been made.
+// FilledForm is a call, or an answer, that has not been sent.
 type FilledForm struct {
 	Name      string        `json:"name"`
 	Schema    rawjson.Value `json:"schema"`
@@ -30,6 +32,9 @@ type FilledForm struct {
 func handleForms(s *Server) {
 	FormFields.Handle(s, func(_ context.Context, _ *Request, input rawjson.Value) ([]schema.Field, error) {
 		return schema.Fields(input), nil
+	})
+	CheckForm.Handle(s, func(_ context.Context, _ *Request, form FilledForm) (None, error) {
+		return None{}, schema.CheckForm(form.Schema, form.Arguments)
 	})
 	ShellCommand.Handle(s, func(_ context.Context, r *Request, form FilledForm) (string, error) {
 		words := []string{"toolpost", "call", form.Name}

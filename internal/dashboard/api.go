@@ -17,8 +17,8 @@ var operations = []string{
 	string(control.AddServer), string(control.PasteServers), string(control.EnableServer), string(control.ReadEntry), string(control.ReplaceEntry),
 	string(control.PlanRemoval), string(control.RemoveServer), string(control.ReviewProject), string(control.TrustProject),
 	string(control.AuthStatus), string(control.StartLogin), string(control.PasteLogin), string(control.AwaitLogin), string(control.CancelLogin), string(control.Logout),
-	string(control.ListTools), string(control.GetTool), string(control.SetToolRule), string(control.FormFields), string(control.ShellCommand),
-	string(control.ListResources), string(control.KnownPrompts),
+	string(control.ListTools), string(control.GetTool), string(control.SetToolRule),
+	string(control.FormFields), string(control.CheckForm), string(control.ShellCommand), string(control.ListResources), string(control.KnownPrompts),
 	string(control.ListApprovals), string(control.Approve), string(control.Reject), string(control.Revoke),
 	string(control.ReadAudit), string(control.FollowAudit), string(control.AuditStats),
 }
@@ -30,6 +30,8 @@ func (s *site) serveOperation(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
+	s.pages.enter() // a page has no MCP stream while the config does not load
+	defer s.pages.leave()
 	var output rawjson.Value
 	input, err := io.ReadAll(http.MaxBytesReader(w, r.Body, jsonrpc.MaxMessage))
 	if err != nil {

@@ -22,8 +22,8 @@ export function showServers(root, params, signal) {
     change();
   }));
   const add = () => button("Add a server", addServer, { class: "primary" });
-  const addAtTop = add();
-  root.append(heading("Servers", "Declared once, for every agent, script and program.", addAtTop), notices, tiles, h("section.card", toolbar, list));
+  const addAtTop = add(), listCard = h("section.card", toolbar, list);
+  root.append(heading("Servers", "Declared once, for every agent, script and program.", addAtTop), notices, tiles, listCard);
 
   // Those in trouble come first, then those that run. A row keeps its place, so that none moves under the pointer.
   const ranks = new Map();
@@ -35,7 +35,7 @@ export function showServers(root, params, signal) {
     draw();
   }
   function draw() {
-    if (!live.status) return;
+    if ((listCard.hidden = !live.status)) return;
     const text = search.value.trim().toLowerCase(), none = servers().length === 0;
     const shown = servers().filter((server) => filters[filter](server) && `${server.name} ${server.endpoint}`.toLowerCase().includes(text)).sort(inOrder);
     addAtTop.hidden = toolbar.hidden = tiles.hidden = none;
@@ -61,7 +61,7 @@ function summary({ servers, listedTokens, allDirectTokens }) {
 
 function row(server) {
   const { name, endpoint, error, known, defined, overrides = [] } = server, memory = memoryOf(server.instances), dash = () => h("span.muted", "–");
-  const failing = error && needsAttention(server);
+  const failing = error && needsAttention(server) && server.state !== "needs-sign-in";
   return { key: name, cells: [
     [h("a.title.clip", { href: href("servers", { name }) }, name), failing ? h("small.clip.trouble", { title: error }, error) : h("small.clip.mono", { title: endpoint }, endpoint)],
     [stateOf(server), server.state === "needs-sign-in" && h("small", button("Sign in", () => void signIn(name), { class: "link" }))],

@@ -1,4 +1,5 @@
 // Puts an elicitation to the person: the gate's request for approval, or a server's own question.
+import { op } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { qualified } from "../lib/format.js";
 import { get, indent, object } from "../lib/rawjson.js";
@@ -25,9 +26,14 @@ export async function answerQuestion(params, signal) {
   } else {
     const form = mode === "url" ? undefined : await schemaForm(get(params, "requestedSchema"), signal);
     form?.write(form.defaults);
+    const accept = async () => {
+      const content = form?.read();
+      if (content) await op("tools.check", object([["schema", get(params, "requestedSchema")], ["arguments", content]]));
+      answer("accept", content);
+    };
     dialog = openDialog({
       title: `${meta["toolpost/server"] ?? "A server"} asks`, body: [h("p.text", String(message ?? "")), form?.element ?? outsideLink(String(url), String(url))],
-      buttons: button("Decline", () => answer("decline")), submit: { label: form ? "Send" : "Done", action: () => answer("accept", form?.read()) },
+      buttons: button("Decline", () => answer("decline")), submit: { label: form ? "Send" : "Done", action: accept },
     });
   }
   signal.addEventListener("abort", () => dialog.close());

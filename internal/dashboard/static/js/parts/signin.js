@@ -19,7 +19,7 @@ export async function signIn(name, force = false) {
     if (dialog.signal.aborted) return id && op("login.cancel", { id });
     if (url) {
       const link = outsideLink(url, `Continue at ${new URL(url).host}`, { class: "button primary" });
-      fill(body, h("p", "Approve the request in a new tab. This dialog closes when you have."), h(".actions", link, button("Copy the link", () => copy(url))),
+      fill(body, h("p", "Sign in on the provider's page; this dialog then closes by itself."), h(".actions", link, button("Copy the link", () => copy(url))),
         field("Or paste the address where the browser ended up", pasted, "For a browser that cannot reach this machine, as over SSH."));
       link.focus();
     }
