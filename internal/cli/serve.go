@@ -16,6 +16,7 @@ import (
 	"github.com/toolpost/toolpost/internal/gateway"
 	"github.com/toolpost/toolpost/internal/install"
 	"github.com/toolpost/toolpost/internal/policy"
+	"github.com/toolpost/toolpost/internal/tune"
 )
 
 // stdinLinger lets a script that pipes in its requests get the answers, and still
@@ -69,6 +70,7 @@ to the holders of tokens from "toolpost token create". It prints its URL.`,
 }
 
 func runServe(ctx context.Context, app *App, opts serveOptions) error {
+	tune.ReleaseStartupPages()
 	if err := app.enterWorkspace(opts.workspace); err != nil {
 		return err
 	}
@@ -94,7 +96,11 @@ func runServe(ctx context.Context, app *App, opts serveOptions) error {
 	if IsTerminal(app.In) {
 		app.Notef("toolpost: waiting for MCP messages on standard input. To set up an agent, see `toolpost install`.")
 	}
-	return gateway.Serve(ctx, session, app.In, app.Out, serving)
+	in, restoreIn := tune.Pollable(app.In)
+	defer restoreIn()
+	out, restoreOut := tune.Pollable(app.Out)
+	defer restoreOut()
+	return gateway.Serve(ctx, session, in, out, serving)
 }
 
 func (a *App) hostSession(opts serveOptions) engine.SessionOptions {

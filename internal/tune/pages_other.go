@@ -1,0 +1,6 @@
+//go:build !linux
+
+package tune
+
+// ReleaseStartupPages does nothing here.
+func ReleaseStartupPages() {}
