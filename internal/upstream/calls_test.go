@@ -156,6 +156,18 @@ func TestHungServerIsRestartedForTheNextCall(t *testing.T) {
 	})
 }
 
+func TestSteadyCallsDoNotKeepAServerHung(t *testing.T) {
+	eachEra(t, func(t *testing.T, r *rig, _ fakemcp.Journal) {
+		first := r.begin(t.Context(), "hang", "{}")
+		time.Sleep(time.Second)
+		overlapping := r.begin(t.Context(), "echo", "{}")
+		expectFault(t, <-first, fault.Timeout, fault.RanUnknown)
+		r.call("echo", "{}")
+		expectFault(t, <-overlapping, fault.Timeout, fault.RanUnknown)
+		expect(t, "connections", r.dials.Load(), 2)
+	})
+}
+
 func TestCallThatMayHaveRunIsNeverSentAgain(t *testing.T) {
 	everyWay(t, func(t *testing.T, r *rig, journal fakemcp.Journal) {
 		_, err := r.try("crash", "{}")

@@ -192,9 +192,10 @@ func (i *Instance) release(c *connection) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	switch c.users--; {
-	case c.users > 0:
 	case c != i.conn:
-		c.Lost(transport.ErrGone)
+		if c.users == 0 {
+			c.Lost(transport.ErrGone)
+		}
 	case c.suspect.Swap(false) && i.pending == nil && !i.retired:
 		i.probeLocked(c)
 	}

@@ -322,7 +322,8 @@ func (i *Instance) park(c *connection, cause error) {
 	}
 }
 
-// probeLocked checks on a server that let a call time out and has no other, and drops it if it is hung.
+// probeLocked checks on a server that let a call time out, and drops it if it is hung and has no
+// other call. New requests wait meanwhile, or a stream of them would keep a hung server for ever.
 func (i *Instance) probeLocked(c *connection) {
 	ctx, a := i.beginLocked()
 	i.work.Go(func() {
@@ -332,11 +333,20 @@ func (i *Instance) probeLocked(c *connection) {
 		if c.modern {
 			method = protocol.Discover
 		}
-		// Any answer shows life, an error too.
-		if _, err := c.exchange(ctx, &Request{Method: method, Timeout: pingPatience}); errors.Is(err, errTimedOut) {
-			hung := errors.New("it stopped answering")
-			i.dropped(c, hung)
-			c.Lost(hung)
+		for {
+			i.mu.Lock()
+			unused := c.users == 0
+			i.mu.Unlock()
+			// Any answer shows life, an error too.
+			if _, err := c.exchange(ctx, &Request{Method: method, Timeout: pingPatience}); !errors.Is(err, errTimedOut) {
+				break
+			}
+			if unused {
+				hung := errors.New("it stopped answering")
+				i.dropped(c, hung)
+				c.Lost(hung)
+				break
+			}
 		}
 		i.mu.Lock()
 		defer i.mu.Unlock()
