@@ -3,8 +3,10 @@ package audit
 import (
 	"cmp"
 	"math/rand/v2"
+	"runtime"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/toolpost/toolpost/internal/fault"
@@ -19,10 +21,18 @@ const (
 
 // Log appends to the trail. It is safe for concurrent use, by several processes too.
 type Log struct {
-	mu       sync.Mutex
-	writer   linelog.Writer
-	buffer   []byte
-	indexing sync.WaitGroup
+	mu        sync.Mutex
+	writer    linelog.Writer
+	unwritten *batch // the lines that wait for the next write, or nil
+	spare     []byte
+	running   atomic.Int32 // calls between Start and Finish
+	indexing  sync.WaitGroup
+}
+
+// batch is lines that leave in one write.
+type batch struct {
+	lines []byte
+	err   error
 }
 
 // Ticket stands for a call that has started.
@@ -56,11 +66,13 @@ func (l *Log) Start(record Record) (Ticket, error) {
 	now := time.Now()
 	record.ID, record.Outcome = strconv.FormatUint(rand.Uint64(), 36), ""
 	record.Time = cmp.Or(record.Time, now)
+	l.running.Add(1)
 	return Ticket{record, now}, l.write(now, &record)
 }
 
 // Finish records how a call ended, and the time since Start.
 func (l *Log) Finish(ticket Ticket, outcome Outcome) error {
+	defer l.running.Add(-1)
 	now, record := time.Now(), &ticket.record
 	record.Outcome, record.ResultBytes, record.ErrorCode = cmp.Or(outcome.Status, OK), outcome.ResultBytes, outcome.ErrorCode
 	record.DurationMs = float64(now.Sub(ticket.started).Microseconds()) / 1000
@@ -83,12 +95,25 @@ func (l *Log) Close() error {
 	return l.writer.Close()
 }
 
+// write returns once the line is in the file. Calls that run side by side share a write.
 func (l *Log) write(now time.Time, record *Record) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.buffer = appendRecord(l.buffer[:0], record)
-	if err := l.writer.Write(now, l.buffer); err != nil {
-		return fault.New(fault.Failed, "write the audit trail: %w", err).
+	if l.unwritten == nil {
+		l.unwritten = &batch{lines: l.spare[:0]}
+	}
+	b := l.unwritten
+	b.lines = appendRecord(b.lines, record)
+	if l.running.Load() > 1 {
+		l.mu.Unlock()
+		runtime.Gosched()
+		l.mu.Lock()
+	}
+	if l.unwritten == b {
+		l.unwritten, l.spare, b.err = nil, b.lines, l.writer.Write(now, b.lines)
+	}
+	if b.err != nil {
+		return fault.New(fault.Failed, "write the audit trail: %w", b.err).
 			WithHint("make sure that %s is writable and its disk has room", l.writer.Folder.Dir)
 	}
 	return nil

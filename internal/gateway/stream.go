@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync/atomic"
 	"time"
 
 	"github.com/toolpost/toolpost/internal/engine"
@@ -45,6 +46,8 @@ func Serve(ctx context.Context, session *engine.Session, in io.Reader, out io.Wr
 }
 
 func (c *Conn) read(in io.Reader, out Sink) {
+	crew := crew{idle: make(chan func())}
+	defer close(crew.idle)
 	for lines := jsonrpc.NewReader(in); ; {
 		messages, _, err := lines.Next()
 		if err != nil {
@@ -55,8 +58,36 @@ func (c *Conn) read(in io.Reader, out Sink) {
 		}
 		for _, m := range messages {
 			if work := c.Accept(context.Background(), m, out); work != nil {
-				go work()
+				crew.run(work)
 			}
 		}
+	}
+}
+
+// maxIdle bounds the goroutines that a crew keeps.
+const maxIdle = 64
+
+// crew runs each piece of work at once, on a goroutine that has done some before if one
+// is idle. Growing a new one's stack would be a tenth of a call's cost.
+type crew struct {
+	idle    chan func()
+	waiting atomic.Int32
+}
+
+func (c *crew) run(work func()) {
+	select {
+	case c.idle <- work:
+	default:
+		go c.serve(work)
+	}
+}
+
+func (c *crew) serve(work func()) {
+	for work != nil {
+		work()
+		if work = nil; c.waiting.Add(1) <= maxIdle {
+			work = <-c.idle
+		}
+		c.waiting.Add(-1)
 	}
 }
