@@ -8,6 +8,7 @@ import (
 
 	"github.com/toolpost/toolpost/internal/control"
 	"github.com/toolpost/toolpost/internal/engine"
+	"github.com/toolpost/toolpost/internal/tune"
 )
 
 func newDaemonCmd(app *App) *cobra.Command {
@@ -22,6 +23,8 @@ func newDaemonCmd(app *App) *cobra.Command {
 	run := &cobra.Command{
 		Use: "run", Short: "Be the daemon, in the foreground", Args: cobra.NoArgs, Hidden: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			tune.Process(cmd.Context(), app.Vars)
+			tune.CollectLessOften()
 			server := app.newServer(engine.Options{})
 			return control.RunDaemon(cmd.Context(), server, func(conn net.Conn) { app.host(server, conn) })
 		},

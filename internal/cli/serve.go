@@ -70,7 +70,6 @@ to the holders of tokens from "toolpost token create". It prints its URL.`,
 }
 
 func runServe(ctx context.Context, app *App, opts serveOptions) error {
-	tune.ReleaseStartupPages()
 	if err := app.enterWorkspace(opts.workspace); err != nil {
 		return err
 	}
@@ -96,6 +95,7 @@ func runServe(ctx context.Context, app *App, opts serveOptions) error {
 	if IsTerminal(app.In) {
 		app.Notef("toolpost: waiting for MCP messages on standard input. To set up an agent, see `toolpost install`.")
 	}
+	tune.Process(ctx, app.Vars)
 	in, restoreIn := tune.Pollable(app.In)
 	defer restoreIn()
 	out, restoreOut := tune.Pollable(app.Out)

@@ -18,6 +18,7 @@ import (
 	"github.com/toolpost/toolpost/internal/gateway"
 	"github.com/toolpost/toolpost/internal/httpgate"
 	"github.com/toolpost/toolpost/internal/token"
+	"github.com/toolpost/toolpost/internal/tune"
 )
 
 // httpFlags are those of serve --http.
@@ -76,6 +77,8 @@ func (h *httpFlags) check(cmd *cobra.Command) error {
 }
 
 func runServeHTTP(ctx context.Context, app *App, opts serveOptions) error {
+	tune.Process(ctx, app.Vars)
+	tune.CollectLessOften()
 	h := opts.http
 	options := httpgate.Options{Hosts: h.hosts, ErrorLog: log.New(inertWriter{app.Err}, "toolpost: ", 0)}
 	address := url.URL{Scheme: "http", Path: httpgate.Path}

@@ -117,8 +117,12 @@ func TestServerInheritsOnlyItsThreePipes(t *testing.T) {
 }
 
 func TestKeeperImportsOnlySyscall(t *testing.T) {
-	pkg, err := build.ImportDir("keeper", 0)
-	if err != nil || !slices.Equal(pkg.Imports, []string{"syscall", "unsafe"}) {
-		t.Errorf("imports %v (%v); any more would let other packages initialise in every keeper", pkg.Imports, err)
+	for dir, want := range map[string][]string{
+		"keeper":   {"github.com/toolpost/toolpost/internal/pages", "syscall", "unsafe"},
+		"../pages": {"syscall"},
+	} {
+		if pkg, err := build.ImportDir(dir, 0); err != nil || !slices.Equal(pkg.Imports, want) {
+			t.Errorf("%s imports %v (%v); any more would let other packages initialise in every keeper", dir, pkg.Imports, err)
+		}
 	}
 }

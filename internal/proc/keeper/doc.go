@@ -3,7 +3,7 @@
 //
 // The keeper is the owner's own binary, started again with [Marker] in its
 // environment and taken over by this package's init function. On Linux the
-// package must import nothing but syscall: Go initialises ready packages in
+// package must depend on nothing but syscall: Go initialises ready packages in
 // import-path order, so it then runs before every library that needs os or fmt.
 //
 // The owner passes five descriptors from 3 up: the control pipe, the report pipe,

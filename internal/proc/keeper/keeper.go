@@ -2,7 +2,11 @@
 
 package keeper
 
-import "syscall"
+import (
+	"syscall"
+
+	"github.com/toolpost/toolpost/internal/pages"
+)
 
 const (
 	controlFD = 3 + iota
@@ -19,6 +23,9 @@ const (
 	killGrace      = 1000 // for the kernel; what is left cannot be killed by this user
 	pollInterval   = 20
 )
+
+// settleTime leaves the processor to the server while that starts.
+const settleTime = 200
 
 func init() {
 	if value, _ := syscall.Getenv(markerName); value == markerValue {
@@ -39,6 +46,10 @@ func keep() {
 	report(Started, server)
 
 	stop := make(chan struct{}, 2)
+	go func() {
+		pause(settleTime)
+		pages.Release()
+	}()
 	go func() {
 		read(controlFD, make([]byte, 1))
 		pause(closeGrace)

@@ -1,6 +1,0 @@
-//go:build !linux
-
-package tune
-
-// ReleaseStartupPages does nothing here.
-func ReleaseStartupPages() {}
