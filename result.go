@@ -15,7 +15,7 @@ type Result struct {
 }
 
 // IsError reports whether the tool ran and reported an error.
-func (r Result) IsError() bool { return rawjson.IsTrue(rawjson.Get(rawjson.Value(r.Raw), "isError")) }
+func (r Result) IsError() bool { return protocol.IsError(rawjson.Value(r.Raw)) }
 
 // Text returns the result's texts, joined by newlines.
 func (r Result) Text() string { return protocol.ParseResult(rawjson.Value(r.Raw)).Text() }

@@ -91,7 +91,7 @@ func (b *sessionBox) Call(ctx context.Context, call Call) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{IsError: rawjson.IsTrue(rawjson.Get(raw, "isError"))}
+	result := Result{IsError: protocol.IsError(raw)}
 	var texts []string
 	for _, part := range b.session.Results().ForChat(raw) {
 		if part.Data != "" {

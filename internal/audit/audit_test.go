@@ -39,7 +39,7 @@ func TestStartAndOutcomeMergeIntoOneRecord(t *testing.T) {
 		want.Tool, want.DecidedBy = "a\",\"outcome\":\"ok\"}\n", "terminal"
 		ticket := must(log.Start(want))
 		page := must(Read(dirs, Query{}))
-		want.Time, want.ID, want.Kind, want.Outcome = time.Now().UTC(), ticket.record.ID, Call, Unfinished
+		want.Time, want.ID, want.Kind, want.Outcome = time.Now().UTC(), ticket.id, Call, Unfinished
 		if !slices.Equal(page.Records, []Record{want}) {
 			t.Fatalf("while running: %+v", page.Records)
 		}
@@ -80,7 +80,7 @@ func TestPagesFollowingAndStatsAgreeWithAPlainList(t *testing.T) {
 				all = slices.DeleteFunc(all, func(r Record) bool { return r.ID == record.ID })
 			default:
 				running = append(running, must(log.Start(record)))
-				record.ID = running[len(running)-1].record.ID
+				record.ID = running[len(running)-1].id
 			}
 			all = append(all, record)
 		}

@@ -17,6 +17,7 @@ import (
 const (
 	maxFieldBytes  = 256
 	maxDigestBytes = 16
+	usualOpening   = 256
 )
 
 // Log appends to the trail. It is safe for concurrent use, by several processes too.
@@ -37,7 +38,8 @@ type batch struct {
 
 // Ticket stands for a call that has started.
 type Ticket struct {
-	record  Record
+	id      string
+	opening linelog.Line // what its two lines have in common
 	started time.Time
 }
 
@@ -64,27 +66,25 @@ func open(folder linelog.Folder) *Log {
 // Start records that a call is about to be sent.
 func (l *Log) Start(record Record) (Ticket, error) {
 	now := time.Now()
-	record.ID, record.Outcome = strconv.FormatUint(rand.Uint64(), 36), ""
-	record.Time = cmp.Or(record.Time, now)
+	record.ID, record.Time = strconv.FormatUint(rand.Uint64(), 36), cmp.Or(record.Time, now)
+	opening := beginRecord(make([]byte, 0, usualOpening), &record)
 	l.running.Add(1)
-	return Ticket{record, now}, l.write(now, &record)
+	return Ticket{record.ID, opening, now}, l.write(now, opening, ending{})
 }
 
 // Finish records how a call ended, and the time since Start.
 func (l *Log) Finish(ticket Ticket, outcome Outcome) error {
 	defer l.running.Add(-1)
-	now, record := time.Now(), &ticket.record
-	record.Outcome, record.ResultBytes, record.ErrorCode = cmp.Or(outcome.Status, OK), outcome.ResultBytes, outcome.ErrorCode
-	record.DurationMs = float64(now.Sub(ticket.started).Microseconds()) / 1000
-	return l.write(now, record)
+	now := time.Now()
+	outcome.Status = cmp.Or(outcome.Status, OK)
+	return l.write(now, ticket.opening, ending{outcome, float64(now.Sub(ticket.started).Microseconds()) / 1000})
 }
 
 // Append records something that is already over, such as a refusal or an approval.
 func (l *Log) Append(record Record) error {
 	now := time.Now()
-	record.ID, record.Outcome = "", cmp.Or(record.Outcome, OK)
-	record.Time = cmp.Or(record.Time, now)
-	return l.write(now, &record)
+	record.ID, record.Outcome, record.Time = "", cmp.Or(record.Outcome, OK), cmp.Or(record.Time, now)
+	return l.write(now, beginRecord(nil, &record), endingOf(&record))
 }
 
 // Close releases the file, and waits for an index that is being written.
@@ -96,14 +96,14 @@ func (l *Log) Close() error {
 }
 
 // write returns once the line is in the file. Calls that run side by side share a write.
-func (l *Log) write(now time.Time, record *Record) error {
+func (l *Log) write(now time.Time, opening linelog.Line, end ending) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.unwritten == nil {
 		l.unwritten = &batch{lines: l.spare[:0]}
 	}
 	b := l.unwritten
-	b.lines = appendRecord(b.lines, record)
+	b.lines = end.close(append(b.lines, opening...))
 	if l.running.Load() > 1 {
 		l.mu.Unlock()
 		runtime.Gosched()
@@ -119,7 +119,7 @@ func (l *Log) write(now time.Time, record *Record) error {
 	return nil
 }
 
-func appendRecord(buffer []byte, r *Record) []byte {
+func beginRecord(buffer []byte, r *Record) linelog.Line {
 	return linelog.BeginLine(buffer, r.Time).
 		Text("id", r.ID).
 		Text("kind", string(cmp.Or(r.Kind, Call))).
@@ -131,12 +131,21 @@ func appendRecord(buffer []byte, r *Record) []byte {
 		Text("rule", clip(r.Rule)).
 		Text("decidedBy", clip(r.DecidedBy)).
 		Int("argumentBytes", r.ArgumentBytes).
-		Text("argumentDigest", r.ArgumentDigest[:min(len(r.ArgumentDigest), maxDigestBytes)]).
-		Text("outcome", string(r.Outcome)).
-		Float("durationMs", r.DurationMs).
-		Int("resultBytes", r.ResultBytes).
-		Text("errorCode", r.ErrorCode).
-		End()
+		Text("argumentDigest", r.ArgumentDigest[:min(len(r.ArgumentDigest), maxDigestBytes)])
+}
+
+// ending is the rest of a line. It is empty while a call runs.
+type ending struct {
+	Outcome
+	durationMs float64
+}
+
+func endingOf(r *Record) ending {
+	return ending{Outcome{Status: r.Outcome, ResultBytes: r.ResultBytes, ErrorCode: r.ErrorCode}, r.DurationMs}
+}
+
+func (e ending) close(line linelog.Line) []byte {
+	return line.Text("outcome", string(e.Status)).Float("durationMs", e.durationMs).Int("resultBytes", e.ResultBytes).Text("errorCode", e.ErrorCode).End()
 }
 
 // clip keeps a caller's overlong name from pushing older records out of the trail.

@@ -73,18 +73,18 @@ func runCall(ctx context.Context, app *App, opts callOptions, tool string, pairs
 	if err != nil {
 		return err
 	}
-	outcome := protocol.ParseResult(raw)
+	failed := protocol.IsError(raw)
 	switch {
 	case app.JSON:
 		err = app.printRaw(raw)
-	case outcome.IsError:
-		err = app.printBlocks(app.Err, outcome, opts.outDir)
-	case opts.data && outcome.StructuredContent != nil:
-		err = app.printRaw(outcome.StructuredContent)
+	case failed:
+		err = app.printBlocks(app.Err, protocol.ParseResult(raw), opts.outDir)
+	case opts.data && rawjson.Get(raw, "structuredContent") != nil:
+		err = app.printRaw(rawjson.Get(raw, "structuredContent"))
 	default:
-		err = app.printBlocks(app.Out, outcome, opts.outDir)
+		err = app.printBlocks(app.Out, protocol.ParseResult(raw), opts.outDir)
 	}
-	if err == nil && outcome.IsError {
+	if err == nil && failed {
 		return ErrReported
 	}
 	return err

@@ -119,7 +119,8 @@ func (g *guest) listen(frames io.Reader, cancel func()) {
 func (g *guest) send(kind handoff.Kind, payload []byte) error {
 	g.sending.Lock()
 	defer g.sending.Unlock()
-	_, err := g.conn.Write(handoff.AppendFrame(nil, kind, payload))
+	frame := net.Buffers{handoff.AppendHeader(nil, kind, len(payload)), payload}
+	_, err := frame.WriteTo(g.conn)
 	return err
 }
 

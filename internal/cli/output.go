@@ -35,18 +35,18 @@ func (a *App) printRaw(raw rawjson.Value) error {
 		raw = raw.Clone()
 		_ = raw.Indent(jsontext.WithIndent("  ")) // what cannot be indented is printed as it is
 	}
-	return printText(a.Out, string(raw))
+	return printText(a.Out, raw)
 }
 
 // printText ends text with a line end. A pipe gets every byte; a terminal gets it inert.
-func printText(to io.Writer, text string) error {
+func printText[Text ~string | ~[]byte](to io.Writer, text Text) error {
 	if IsTerminal(to) {
-		text = inert.Text(text)
+		text = Text(inert.Text(string(text)))
 	}
-	if !strings.HasSuffix(text, "\n") {
-		text += "\n"
+	_, err := to.Write([]byte(text))
+	if err == nil && (len(text) == 0 || text[len(text)-1] != '\n') {
+		_, err = io.WriteString(to, "\n")
 	}
-	_, err := io.WriteString(to, text)
 	return err
 }
 

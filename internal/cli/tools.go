@@ -99,9 +99,13 @@ func printDescribed(app *App, indent string, names []string, description func(in
 	for _, name := range names {
 		column = max(column, min(utf8.RuneCountInString(name), widestColumn))
 	}
+	lines := make([]string, len(names))
 	for i, name := range names {
 		line := fmt.Sprintf("%s%-*s  ", indent, column, inert.Line(name))
-		app.Printf("%s", strings.TrimRight(line+inert.Clip(description(i), max(width-utf8.RuneCountInString(line), leastRoom)), " "))
+		lines[i] = strings.TrimRight(line+inert.Clip(description(i), max(width-utf8.RuneCountInString(line), leastRoom)), " ")
+	}
+	if len(lines) > 0 {
+		app.Printf("%s", strings.Join(lines, "\n"))
 	}
 }
 

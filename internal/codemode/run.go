@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/toolpost/toolpost/internal/fault"
+	"github.com/toolpost/toolpost/internal/protocol"
 	"github.com/toolpost/toolpost/internal/rawjson"
 	"github.com/toolpost/toolpost/internal/sandbox"
 )
@@ -107,7 +108,7 @@ func (r *run) answer(request sandbox.Message, made *CallMade) {
 	}
 	_ = r.child.Send(reply) // serve notices a child that has gone
 	if made != nil {
-		made.IsError = rawjson.IsTrue(rawjson.Get(value, "isError"))
+		made.IsError = protocol.IsError(value)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/toolpost/toolpost/internal/audit"
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/jsonrpc"
+	"github.com/toolpost/toolpost/internal/protocol"
 	"github.com/toolpost/toolpost/internal/rawjson"
 	"github.com/toolpost/toolpost/internal/tracing"
 )
@@ -35,7 +36,7 @@ func (p *passage) recordRefusal(err error) {
 // outcomeOf describes the end of a call to the audit trail and to a trace.
 func outcomeOf(raw rawjson.Value, err error) (_ audit.Outcome, errorType string) {
 	if err == nil {
-		if rawjson.IsTrue(rawjson.Get(raw, "isError")) {
+		if protocol.IsError(raw) {
 			return audit.Outcome{Status: audit.ToolError, ResultBytes: len(raw)}, tracing.ToolError
 		}
 		return audit.Outcome{ResultBytes: len(raw)}, ""

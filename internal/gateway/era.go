@@ -69,6 +69,9 @@ func (c *Conn) withServerInfo(meta rawjson.Value) rawjson.Value {
 
 // legacyToolResult wraps a structuredContent that is not an object, which only the modern era allows.
 func legacyToolResult(result rawjson.Value) rawjson.Value {
+	if !bytes.Contains(result, []byte("Type")) { // a quick no for most large results
+		return result
+	}
 	structured := rawjson.Get(result, "structuredContent")
 	if structured == nil || structured.Kind() == '{' || rawjson.Get(result, "resultType") == nil {
 		return result

@@ -13,6 +13,7 @@ const answerSeconds = 10
 type command struct {
 	socket  int
 	sending sync.Mutex
+	buffer  []byte
 
 	taken, wantsInput bool
 	status            int
@@ -57,7 +58,10 @@ func (c *command) step() (exited bool) {
 		return false
 	}
 	kind, size := ParseHeader(header[:])
-	payload := make([]byte, size)
+	if size > len(c.buffer) {
+		c.buffer = make([]byte, size)
+	}
+	payload := c.buffer[:size]
 	if !c.fill(payload) {
 		return false
 	}

@@ -37,8 +37,12 @@ const HeaderSize = 5
 
 // AppendFrame appends one frame to frames.
 func AppendFrame(frames []byte, kind Kind, payload []byte) []byte {
-	n := len(payload)
-	return append(append(frames, byte(kind), byte(n>>24), byte(n>>16), byte(n>>8), byte(n)), payload...)
+	return append(AppendHeader(frames, kind, len(payload)), payload...)
+}
+
+// AppendHeader appends the part of a frame that comes before its payload.
+func AppendHeader(frames []byte, kind Kind, size int) []byte {
+	return append(frames, byte(kind), byte(size>>24), byte(size>>16), byte(size>>8), byte(size))
 }
 
 // ParseHeader reads the first [HeaderSize] bytes of a frame.

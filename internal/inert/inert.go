@@ -12,7 +12,7 @@ func Text(s string) string {
 	return strings.Map(func(r rune) rune {
 		const controlPictures = 0x2400
 		switch {
-		case r == '\n' || r == '\t':
+		case ' ' <= r && r <= '~', r == '\n', r == '\t':
 			return r
 		case r < ' ':
 			return controlPictures + r

@@ -69,7 +69,7 @@ func (m *Message) Split(head []byte) (_, payload []byte) {
 	}
 	switch {
 	case !m.IsResponse():
-		head = append(append(head, `,"method":`...), rawjson.String(m.Method)...)
+		head = rawjson.AppendString(append(head, `,"method":`...), m.Method)
 		if len(m.Params) == 0 {
 			return head, nil
 		}

@@ -47,15 +47,22 @@ func parseOne(data []byte) (*Message, error) {
 	if !recognised {
 		return nil, ErrNotMessage
 	}
-	switch {
-	case len(data) > 2*MaxDepth && rawjson.Depth(data) > MaxDepth:
+	switch depth, valid := inspect(data); {
+	case depth > MaxDepth:
 		return m.refuse(fault.New(fault.Limit, "the message nests deeper than the limit of %d levels", MaxDepth)), nil
-	case !rawjson.Valid(data):
+	case !valid:
 		return m.refuse(errors.New("the message is not valid JSON")), nil
 	case m.Method == "" && !answers:
 		return m.refuse(errors.New("the message has no method, result or error")), nil
 	}
 	return m, nil
+}
+
+func inspect(data []byte) (depth int, valid bool) {
+	if len(data) <= 2*MaxDepth { // too short to be too deep
+		return 0, rawjson.Valid(data)
+	}
+	return rawjson.Inspect(data)
 }
 
 func envelope(data []byte) (m *Message, versioned bool) {

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/toolpost/toolpost/internal/rawjson"
@@ -40,6 +41,11 @@ func ParseResult(raw rawjson.Value) Result {
 		}
 	}
 	return r
+}
+
+// IsError reports whether a tool's result says that it failed. It is quick on a large one.
+func IsError(result rawjson.Value) bool {
+	return bytes.Contains(result, []byte("Error")) && rawjson.IsTrue(rawjson.Get(result, "isError"))
 }
 
 // ParseBlock reads what it can of a content block.

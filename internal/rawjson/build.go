@@ -27,7 +27,7 @@ func Encode(value any) Value {
 }
 
 // String returns text as a JSON string.
-func String(text string) Value { return appendString(make([]byte, 0, len(text)+2), text) }
+func String(text string) Value { return AppendString(make([]byte, 0, len(text)+2), text) }
 
 // Int returns n as a JSON number.
 func Int(n int64) Value { return strconv.AppendInt(nil, n, 10) }
@@ -64,7 +64,7 @@ func (o *Object) Add(name string, value Value) *Object {
 	if need := len(name) + len(value) + 5; cap(o.text)-len(o.text) < need {
 		o.text = slices.Grow(o.text, need+room)
 	}
-	o.text = append(appendString(append(o.text, separator), name), ':')
+	o.text = append(AppendString(append(o.text, separator), name), ':')
 	o.text = append(o.text, value...)
 	return o
 }
@@ -104,7 +104,8 @@ func OneLine(value Value) Value {
 	return slices.DeleteFunc(slices.Clone(value), func(b byte) bool { return b == '\n' || b == '\r' })
 }
 
-func appendString(dst []byte, text string) []byte {
+// AppendString appends text as a JSON string.
+func AppendString(dst []byte, text string) []byte {
 	dst, _ = jsontext.AppendQuote(dst, text) // bytes that are not UTF-8 become U+FFFD
 	return dst
 }

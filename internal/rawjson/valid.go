@@ -12,10 +12,20 @@ const longString = 2 << 10
 // Valid reports whether data is one JSON value.
 func Valid(data []byte) bool { return validApart(data, longString) }
 
-// validApart checks long strings itself and leaves the rest to the library, which
-// is several times slower on strings that have many escapes. Most large results are such a string.
+// Inspect is [Valid] and [Depth] together, which reads a long string only once.
+func Inspect(data []byte) (depth int, valid bool) {
+	outline, valid := hollow(data, longString)
+	return Depth(outline), valid && Value(outline).IsValid(Lenient)
+}
+
 func validApart(data []byte, long int) bool {
-	var hollow []byte
+	outline, valid := hollow(data, long)
+	return valid && Value(outline).IsValid(Lenient)
+}
+
+// hollow checks long strings and returns data without their content, for the library to check.
+// That is several times slower on strings with many escapes, which most large results are.
+func hollow(data []byte, long int) (outline []byte, valid bool) {
 	copied := 0
 	for at := 0; len(data)-at >= long; {
 		skip := bytes.IndexByte(data[at:], '"')
@@ -27,14 +37,14 @@ func validApart(data []byte, long int) bool {
 			continue
 		}
 		if !validContent(data[start+1 : at-1]) {
-			return false
+			return nil, false
 		}
-		hollow, copied = append(hollow, data[copied:start+1]...), at-1
+		outline, copied = append(outline, data[copied:start+1]...), at-1
 	}
-	if hollow != nil {
-		data = append(hollow, data[copied:]...)
+	if outline == nil {
+		return data, true
 	}
-	return Value(data).IsValid(Lenient)
+	return append(outline, data[copied:]...), true
 }
 
 // The states of reading a string's content. Each is the position, in a row of
