@@ -31,9 +31,14 @@ func (l *lab) build() error {
 			continue
 		}
 		l.programs[name] = filepath.Join(l.dir, filepath.Base(pkg))
-		cmd := exec.Command("go", "build", "-o", l.programs[name], "github.com/toolpost/toolpost/"+pkg)
+		built := l.programs[name] + ".built"
+		cmd := exec.Command("go", "build", "-ldflags", "-s -w", "-o", built, "github.com/toolpost/toolpost/"+pkg)
 		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 		if _, err := output(cmd); err != nil {
+			return err
+		}
+		// As from an archive. Linux maps the linker's own file in larger pieces, and so counts about 4 MiB more.
+		if _, err := output(exec.Command("install", built, l.programs[name])); err != nil {
 			return err
 		}
 	}

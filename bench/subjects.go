@@ -3,10 +3,10 @@
 package main
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strconv"
 	"strings"
 )
@@ -54,7 +54,7 @@ var subjects = []subject{
 	},
 	{name: product, overHTTP: true, tool: "fx__{tool}", launch: func(r *room) ([]string, error) {
 		_, err := r.configure(plainConfig, r.servers)
-		token, tokenErr := output(r.command(r.program, "token", "create", "bench"))
+		token, tokenErr := output(r.command(r.program, "token", "create", rand.Text()))
 		header := []string{"-header", "Authorization: Bearer " + strings.TrimSpace(string(token))}
 		return append(header, onHTTP(r, "/mcp", r.program, "serve", "--http", r.address())...), errors.Join(err, tokenErr)
 	}},
@@ -79,7 +79,7 @@ var subjects = []subject{
 		}
 		config, err := r.configure(`{"listen":"`+r.address()+`","routing_mode":"direct","quarantine_enabled":false,"tool_response_limit":0,`+
 			`"telemetry":{"enabled":false},"update_check":{"enabled":false},"mcpServers":%s}`, servers)
-		return onHTTP(r, "/mcp", r.program, "serve", "--config", config, "--data-dir", filepath.Join(r.dir, "data")), err
+		return onHTTP(r, "/mcp", r.program, "serve", "--config", config, "--data-dir", r.dir), err
 	}},
 	{
 		name: "mcporter", tool: "fx__{tool}",

@@ -73,7 +73,7 @@ func TestPagesFollowingAndStatsAgreeWithAPlainList(t *testing.T) {
 				must(summarize(folder, Query{})) // leaves an index that must be extended
 			case step <= 2 && len(running) > 0:
 				i := rapid.IntRange(0, len(running)-1).Draw(t, "call")
-				record = running[i].record
+				record = all[slices.IndexFunc(all, func(r Record) bool { return r.ID == running[i].id })]
 				record.Outcome = outcomes.Draw(t, "outcome")
 				check(log.Finish(running[i], Outcome{Status: record.Outcome}))
 				running = slices.Delete(running, i, i+1)

@@ -79,7 +79,7 @@ func runServe(ctx context.Context, app *App, opts serveOptions) error {
 	if opts.client != "" {
 		options.Name = fmt.Sprintf("%s-%d", opts.client, os.Getpid())
 	}
-	serving := gateway.Options{Linger: stdinLinger}
+	serving := gateway.Options{Linger: stdinLinger, InFlight: tune.StayAwake()}
 	if opts.assistant {
 		var err error
 		if serving.Tools, err = app.assistant(ctx, "", nil); err != nil {

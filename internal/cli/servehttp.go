@@ -80,7 +80,7 @@ func runServeHTTP(ctx context.Context, app *App, opts serveOptions) error {
 	tune.Process(ctx, app.Vars)
 	tune.CollectLessOften()
 	h := opts.http
-	options := httpgate.Options{Hosts: h.hosts, ErrorLog: log.New(inertWriter{app.Err}, "toolpost: ", 0)}
+	options := httpgate.Options{Hosts: h.hosts, ErrorLog: log.New(inertWriter{app.Err}, "toolpost: ", 0), InFlight: tune.StayAwake()}
 	address := url.URL{Scheme: "http", Path: httpgate.Path}
 	if h.certFile != "" {
 		certificate, err := tls.LoadX509KeyPair(app.Path(h.certFile), app.Path(h.keyFile))

@@ -49,6 +49,8 @@ type Options struct {
 	Stateless bool
 	// Linger is how long [Serve] lets calls finish after its input has ended.
 	Linger time.Duration
+	// InFlight, when set, is told as each tool call begins (1) and ends (-1).
+	InFlight func(change int32)
 }
 
 // Conn is one client's conversation. It is safe for concurrent use.
@@ -164,6 +166,10 @@ func (c *Conn) admit(ctx context.Context, r *request) (context.Context, error) {
 
 func (c *Conn) work(ctx context.Context, r *request) {
 	defer c.working.Done()
+	if tell := c.options.InFlight; tell != nil && r.method == protocol.CallTool {
+		tell(1)
+		defer tell(-1)
+	}
 	if located := c.locating.Load(); located != nil {
 		<-*located
 	}

@@ -47,6 +47,8 @@ type Options struct {
 	Tools func(ctx context.Context, holder token.Token) (gateway.ToolSet, error)
 	// ErrorLog takes failures of connections, such as of a TLS handshake.
 	ErrorLog *log.Logger
+	// InFlight is passed on to [gateway.Options].
+	InFlight func(change int32)
 }
 
 // Server is the HTTP gateway. It is safe for concurrent use.

@@ -267,7 +267,7 @@ func (t *tenant) connect(at address) (*conversation, error) {
 		return nil, err
 	}
 	life, end := context.WithCancel(t.life)
-	conn := gateway.NewConn(session, gateway.Options{Tools: t.tools, Stateless: at.session == ""})
+	conn := gateway.NewConn(session, gateway.Options{Tools: t.tools, Stateless: at.session == "", InFlight: t.server.options.InFlight})
 	return &conversation{Conn: conn, address: at, life: life, users: 1, close: func() {
 		end()
 		conn.Close()

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package tune
+
+// StayAwake returns nil here.
+func StayAwake() func(change int32) { return nil }
