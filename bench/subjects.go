@@ -16,6 +16,7 @@ type subject struct {
 	name     string
 	overHTTP bool
 	merges   bool   // it lists the tools of several servers as one
+	slow     bool   // its calls take milliseconds, so only its launch is measured
 	tool     string // the template of a tool's name
 	// launch returns the arguments of mcpload drive that start and reach it.
 	launch func(r *room) ([]string, error)
@@ -71,7 +72,7 @@ var subjects = []subject{
 			`","name":"bench","version":"1","type":"streamable-http","options":{"logEnabled":false}},"mcpServers":%s}`, r.servers)
 		return onHTTP(r, "/fx/mcp", r.program, "--config", config), err
 	}},
-	{name: "mcpproxy-go", overHTTP: true, merges: true, tool: "fx__{tool}", launch: func(r *room) ([]string, error) {
+	{name: "mcpproxy-go", overHTTP: true, merges: true, slow: true, tool: "fx__{tool}", launch: func(r *room) ([]string, error) {
 		var servers []json.RawMessage
 		for name, s := range r.servers {
 			args, _ := json.Marshal(s.Args)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"sync"
 	"time"
 )
@@ -137,6 +138,7 @@ func (w *Writer) run() {
 	defer close(w.done)
 	var spare []byte
 	for range w.wake {
+		runtime.Gosched() // so that senders who are ready share this write, and its reader wakes once
 		w.mu.Lock()
 		w.enqueueLatest()
 		next, last := w.queue, w.err != nil
