@@ -2,17 +2,9 @@
 package extension
 
 import (
-	"github.com/toolpost/toolpost/internal/agent"
-	"github.com/toolpost/toolpost/internal/assistant"
-	"github.com/toolpost/toolpost/internal/chat"
 	"github.com/toolpost/toolpost/internal/cli"
 	dashboard "github.com/toolpost/toolpost/internal/dashboard/command"
 )
 
 // All returns them.
-func All() []cli.Extension {
-	return []cli.Extension{
-		{Commands: chat.Commands, Host: agent.Host, Assistant: assistant.Open},
-		dashboard.Extension(),
-	}
-}
+func All() []cli.Extension { return append(chatAgent(), dashboard.Extension()) }
