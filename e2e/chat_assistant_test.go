@@ -136,7 +136,9 @@ func TestAssistantKeepsTokensApartOverHTTP(t *testing.T) {
 	wantText(t, first.send(false, session, `do memory__read_graph {}`), "memory__read_graph is not declared")
 	wantText(t, first.send(false, session, `do read_mcp_resource {"server": "memory", "uri": "memory://knowledge-graph"}`), `there is no server \"memory\"`)
 
+	first.call(true, "messages_send", `{"session_id": %q, "text": %q, "timeout_ms": 1}`, session, `do all__trigger-long-running-operation {"duration": 3600, "steps": 1}`)
 	u.run("token", "revoke", "first")
+	wantText(t, u.assistantOnStdio().call(false, "conversation_get", `{"session_id": %q}`, session), `"outcome":"interrupted"`)
 	for _, other := range []assistantClient{second, newClient("first", "all")} {
 		wantText(t, other.call(false, "conversations_list", `{}`), `"conversations":[]`)
 		wantText(t, other.call(false, "events_poll", `{}`), `"events":[]`)

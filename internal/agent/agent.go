@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/toolpost/toolpost/internal/agent/convo"
 	"github.com/toolpost/toolpost/internal/agent/store"
 	"github.com/toolpost/toolpost/internal/fault"
@@ -146,6 +148,26 @@ func (a *Agent) Clear(_ context.Context, caller Caller, ref convo.Ref) (convo.Cl
 	defer l.release()
 	ids, err := l.clear("")
 	return convo.Cleared{SubmissionIDs: ids}, err
+}
+
+// EndRuns stops the runs, queued inputs and servers of one owner's conversations, which stay stored.
+func (a *Agent) EndRuns(ctx context.Context, owner string) error {
+	var ending errgroup.Group
+	for _, l := range a.allLanes() {
+		if l.owner != owner {
+			continue
+		}
+		ending.Go(func() error {
+			held, err := a.hold(Caller{Owner: owner}, l.id)
+			if err != nil {
+				return nil //nolint:nilerr // it has been deleted, which stops it too
+			}
+			defer held.release()
+			defer held.tools.close()
+			return held.halt(ctx)
+		})
+	}
+	return ending.Wait()
 }
 
 // Delete stops whatever a conversation is doing and removes it.

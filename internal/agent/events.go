@@ -127,7 +127,7 @@ func (g *eventLog) read(owner string, query convo.EventQuery) (convo.EventPage, 
 func (e *entry) matches(owner string, query convo.EventQuery) bool {
 	return (owner == "" || owner == e.owner) &&
 		(query.SessionID == "" || query.SessionID == e.SessionID) &&
-		(query.Deltas || e.Type != convo.EventText && e.Type != convo.EventToolProgress)
+		(query.Deltas || e.Type != convo.EventText && e.Type != convo.EventToolProgress && e.Type != convo.EventServers)
 }
 
 func eventSize(e convo.Event) int {

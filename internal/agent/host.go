@@ -36,6 +36,7 @@ func Host(server *control.Server) {
 	handle(h, remote.Await, (*Agent).Await)
 	handle(h, remote.Cancel, noOutput((*Agent).Cancel))
 	handle(h, remote.Answer, noOutput((*Agent).Answer))
+	control.EndRuns.Handle(server, h.endRuns)
 
 	inSession(h, remote.Overview, func(_ context.Context, s *engine.Session, _ remote.Target) (remote.Servers, error) {
 		servers := control.ServerList{Servers: s.Servers(), Workspace: s.Config().Workspace, Project: s.Config().Project, Problems: s.Problems()}
@@ -71,6 +72,16 @@ func (h *host) open(ctx context.Context) (_ *Agent, err error) {
 		h.agent, err = Open(ctx, h.server.Engine.Dirs(), h.openSession)
 	}
 	return h.agent, err
+}
+
+func (h *host) endRuns(ctx context.Context, _ *control.Request, owner control.Named) (control.None, error) {
+	h.mu.Lock()
+	a := h.agent
+	h.mu.Unlock()
+	if a == nil {
+		return control.None{}, nil
+	}
+	return control.None{}, a.EndRuns(ctx, owner.Name)
 }
 
 func (h *host) close() {

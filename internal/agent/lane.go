@@ -222,14 +222,19 @@ func (l *lane) detach() error {
 	return l.agent.store.DeleteUnused(l.id)
 }
 
+// halt drops the queued inputs, and stops the run.
+func (l *lane) halt(ctx context.Context) error {
+	if _, err := l.clear(""); err != nil {
+		return err
+	}
+	return l.cancel(ctx, "")
+}
+
 func (l *lane) delete(ctx context.Context) error {
 	l.mu.Lock()
 	for l.run != nil {
 		l.mu.Unlock()
-		if _, err := l.clear(""); err != nil {
-			return err
-		}
-		if err := l.cancel(ctx, ""); err != nil {
+		if err := l.halt(ctx); err != nil {
 			return err
 		}
 		l.mu.Lock()

@@ -137,6 +137,26 @@ func TestAConversationKeepsToTheServersOfItsToken(t *testing.T) {
 	}
 }
 
+func TestEndingAnOwnersRunsLeavesTheOthers(t *testing.T) {
+	release := make(chan struct{})
+	f := newFixture(t, "openai", gated(release))
+	f.caller.Owner = "kept"
+	other := f.submit(convo.Input{Text: "hold"})
+	f.caller.Owner = "revoked"
+	running := f.submit(convo.Input{Text: "hold"})
+	queued := f.submit(convo.Input{SessionID: running.SessionID, Text: "dropped"})
+	f.caller.Owner = ""
+	f.event(other, convo.EventText)
+	f.event(running, convo.EventText)
+
+	equal(t, "error", f.EndRuns(t.Context(), "revoked"), nil)
+	equal(t, "outcome", f.await(running).Execution.Outcome, convo.Interrupted)
+	ended(t, f.await(queued), convo.Interrupted, convo.InputCleared)
+	f.change(func() { equal(t, "open toolboxes", f.open, 1) })
+	close(release)
+	ended(t, f.await(other), convo.Success, convo.EndTurn)
+}
+
 func TestDeleteStopsTheRunAndItsServers(t *testing.T) {
 	f := newFixture(t, "openai", gated(nil))
 	receipt := f.submit(convo.Input{Text: "hold"})
@@ -172,6 +192,10 @@ func TestToolsThatComeAndGoAreAnnounced(t *testing.T) {
 	f.changed()
 	event := f.event(since, convo.EventTools)
 	equal(t, "change", fmt.Sprint(event.Added, event.Removed), "[s__new] [s__echo]")
+
+	since.Cursor = f.event(convo.Receipt{SessionID: since.SessionID, Cursor: event.Cursor}, convo.EventServers).Cursor
+	f.changed() // with the same tools
+	f.event(since, convo.EventServers)
 }
 
 func TestPagesCoverEverythingOnce(t *testing.T) {

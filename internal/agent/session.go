@@ -10,7 +10,6 @@ import (
 	"github.com/toolpost/toolpost/internal/agent/convo"
 	"github.com/toolpost/toolpost/internal/agent/model"
 	"github.com/toolpost/toolpost/internal/approval"
-	"github.com/toolpost/toolpost/internal/catalog"
 	"github.com/toolpost/toolpost/internal/engine"
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/policy"
@@ -86,7 +85,7 @@ func (b *sessionBox) Call(ctx context.Context, call Call) (Result, error) {
 		Meta: rawjson.Set(nil, protocol.MetaProgress, rawjson.Int(1)), Caller: attendant{b.session, call},
 	})
 	if fault.Is(err, fault.SignInRequired) && call.Ask != nil {
-		return Result{}, b.offerSignIn(ctx, call, err)
+		return Result{}, offerSignIn(ctx, call, err)
 	}
 	if err != nil {
 		return Result{}, err
@@ -110,17 +109,8 @@ func (b *sessionBox) Call(ctx context.Context, call Call) (Result, error) {
 }
 
 // offerSignIn holds the run while the user signs in. Whether to call again is the model's choice.
-func (b *sessionBox) offerSignIn(ctx context.Context, call Call, refusal error) error {
-	name := call.Name
-	if name == "call_tool" {
-		name = rawjson.Text(rawjson.Get(call.Arguments, "name"))
-	}
-	var server string
-	for _, s := range b.session.Config().Servers { // sorted, so the longest match comes last
-		if strings.HasPrefix(name, catalog.Prefix(s.Name)) || strings.HasPrefix(name, s.Name+".") {
-			server = s.Name
-		}
-	}
+func offerSignIn(ctx context.Context, call Call, refusal error) error {
+	server := fault.From(refusal).SignInTo
 	if server == "" {
 		return refusal
 	}

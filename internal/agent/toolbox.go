@@ -27,7 +27,7 @@ func (c Caller) equal(other Caller) bool {
 }
 
 // Opener opens the tools of a conversation. The Toolbox calls changed, which
-// does not block, whenever its tools may have changed.
+// does not block, whenever its tools or servers may have changed.
 type Opener func(ctx context.Context, caller Caller, conversation string, changed func()) (Toolbox, error)
 
 // Toolbox is all that a run needs from outside. Its methods may overlap.
@@ -115,6 +115,7 @@ func (l *lane) openTools(ctx context.Context, caller Caller, replace bool) (Tool
 	watchCtx, cancel := context.WithCancel(l.agent.ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() { l.watch(watchCtx, box, known, changes) })
+	l.emit(convo.Event{Type: convo.EventServers}) // another caller's may differ
 	t.box, t.caller, t.stopWatch = box, caller, func() { cancel(); watching.Wait() }
 	return box, nil
 }
@@ -139,7 +140,7 @@ func (t *laneTools) isOpen() bool {
 	return t.box != nil
 }
 
-// watch announces the tools that come and go, until ctx ends.
+// watch announces the tools that come and go, and other changes to the servers, until ctx ends.
 func (l *lane) watch(ctx context.Context, box Toolbox, known map[string]bool, changes <-chan struct{}) {
 	for {
 		select {
@@ -151,6 +152,7 @@ func (l *lane) watch(ctx context.Context, box Toolbox, known map[string]bool, ch
 			l.emit(convo.Event{Type: convo.EventTools, Added: missingFrom(known, now), Removed: missingFrom(now, known)})
 			known = now
 		}
+		l.emit(convo.Event{Type: convo.EventServers})
 	}
 }
 

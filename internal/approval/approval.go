@@ -37,6 +37,8 @@ type Request struct {
 	Definition string        `json:"definition"`         // a digest of the tool
 	Arguments  rawjson.Value `json:"arguments,omitzero"` // redacted, for display
 	Digest     string        `json:"digest"`             // of the exact arguments
+	// Earlier lists the subjects that the same call has been approved for, once, on its way to this one.
+	Earlier []string `json:"earlier,omitzero"`
 	// OnceOnly says that a policy.ask rule covers the tool, which no grant would outrank.
 	OnceOnly bool `json:"onceOnly,omitzero"`
 }

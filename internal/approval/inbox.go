@@ -161,9 +161,25 @@ func (s *Store) answer(ctx context.Context, id string, answer Answer, always boo
 		}
 		entry.Answer, entry.Expires = answer, time.Now().UTC().Add(lifetime)
 		answered = *entry
+		if err := s.answerEarlier(answered); err != nil {
+			return err
+		}
 		return s.inbox.write(id, answered)
 	})
 	return answered, err
+}
+
+// answerEarlier gives an entry's answer to the subjects before it, which the repeated call meets again.
+func (s *Store) answerEarlier(entry Entry) error {
+	for i, subject := range entry.Earlier {
+		earlier := entry
+		earlier.Subject, earlier.Earlier = subject, entry.Earlier[:i]
+		earlier.ID = makeID(earlier.identity()...)
+		if err := s.inbox.write(earlier.ID, earlier); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // NotWaiting is the error for an id that no entry has.

@@ -18,6 +18,7 @@ import (
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/home"
 	"github.com/toolpost/toolpost/internal/secret"
+	"github.com/toolpost/toolpost/internal/shellword"
 )
 
 // Manager holds the sign-ins of one profile. It is safe for concurrent use.
@@ -108,7 +109,7 @@ func (m *Manager) SetToken(ctx context.Context, t Target, token string) error {
 	}
 	if e.Auth.Kind == config.AuthNone || e.Auth.Kind == config.AuthOAuth {
 		return fault.New(fault.Usage, "server %q has auth.kind %q, so a stored token would not be used", e.Name, e.Auth.Kind).
-			WithHint("run: toolpost unset %s auth", e.Name)
+			WithHint("run: toolpost unset %s auth", shellword.Quote(e.Name))
 	}
 	token = bareToken(token)
 	if err := secret.CheckValue(token); err != nil {
@@ -196,5 +197,5 @@ func signInRequired(name, format string, args ...any) *fault.Error {
 	if err.SignInTo = name; name == config.AdhocName {
 		return err.WithHint("save the server with `toolpost add NAME --url URL`, then run: toolpost login NAME")
 	}
-	return err.WithHint("run: toolpost login %s", name)
+	return err.WithHint("run: toolpost login %s", shellword.Quote(name))
 }

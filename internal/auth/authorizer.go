@@ -9,6 +9,7 @@ import (
 
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/secret"
+	"github.com/toolpost/toolpost/internal/shellword"
 	"github.com/toolpost/toolpost/internal/transport"
 )
 
@@ -174,7 +175,7 @@ func (a *authorizer) staticRefused(kind Kind) error {
 	switch kind {
 	case KindHeader:
 		return fault.New(fault.SignInRequired, "server %q refused its Authorization header", e.Name).
-			WithHint("correct the header, or remove it and run: toolpost login %s", e.Name)
+			WithHint("correct the header, or remove it and run: toolpost login %s", shellword.Quote(e.Name))
 	case KindBearerEnv:
 		return fault.New(fault.SignInRequired, "server %q refused the token in %s", e.Name, e.Auth.BearerEnv).
 			WithHint("set %s to a valid token", e.Auth.BearerEnv)
@@ -184,12 +185,12 @@ func (a *authorizer) staticRefused(kind Kind) error {
 		return a.needsToken("server %q refused the stored token")
 	default:
 		return fault.New(fault.SignInRequired, "server %q needs a sign-in, but its auth.kind is \"none\"", e.Name).
-			WithHint("run: toolpost unset %[1]s auth, then: toolpost login %[1]s", e.Name)
+			WithHint("run: toolpost unset %[1]s auth, then: toolpost login %[1]s", shellword.Quote(e.Name))
 	}
 }
 
 func (a *authorizer) needsToken(format string) error {
-	err := fault.New(fault.SignInRequired, format, a.Endpoint.Name).WithHint("run: toolpost auth set %s", a.Endpoint.Name)
+	err := fault.New(fault.SignInRequired, format, a.Endpoint.Name).WithHint("run: toolpost auth set %s", shellword.Quote(a.Endpoint.Name))
 	if variable := a.Endpoint.Auth.BearerEnv; variable != "" {
 		return err.WithHint("set %s, or %s", variable, err.Hint)
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/secret"
+	"github.com/toolpost/toolpost/internal/shellword"
 )
 
 // resourceMetadata is what an MCP server publishes about itself (RFC 9728).
@@ -207,7 +208,7 @@ func (d *discovery) notFound() error {
 		return fault.From(fmt.Errorf("%w; tried %s", d.outage, tried))
 	}
 	return fault.New(fault.SignInRequired, "cannot find the authorization server of %q; tried %s", name, tried).
-		WithHint("if it takes an API key or token, run: toolpost auth set %s", name)
+		WithHint("if it takes an API key or token, run: toolpost auth set %s", shellword.Quote(name))
 }
 
 // firstScopes chooses what to ask for when nothing has been granted yet.

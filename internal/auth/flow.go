@@ -11,6 +11,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/toolpost/toolpost/internal/fault"
+	"github.com/toolpost/toolpost/internal/shellword"
 )
 
 const offlineAccess = "offline_access"
@@ -40,7 +41,7 @@ func (a *authorizer) planLogin(ctx context.Context) (*codeFlow, error) {
 	}
 	if found.server.AuthorizeURL == "" || !slices.Contains(found.server.PKCEMethods, "S256") {
 		return nil, fault.New(fault.Config, "the authorization server %s does not offer a login with PKCE (S256), which MCP requires", found.server.Issuer).
-			WithHint("get a token yourself and run: toolpost auth set %s", a.Endpoint.Name)
+			WithHint("get a token yourself and run: toolpost auth set %s", shellword.Quote(a.Endpoint.Name))
 	}
 	old := stored.grantFor(a.Endpoint)
 	if err := a.checkClientIssuer(old, found); err != nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/toolpost/toolpost/internal/config"
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/secret"
+	"github.com/toolpost/toolpost/internal/shellword"
 )
 
 const requestTimeout = 30 * time.Second
@@ -110,7 +111,7 @@ func (g *guard) check(ctx context.Context, target *url.URL) error {
 	plainIsFine := g.endpoint.AllowInsecure || (isLoopback(target.Hostname()) && isLoopback(g.server.Hostname()))
 	if target.Host == "" || (target.Scheme != "https" && (target.Scheme != "http" || !plainIsFine)) {
 		return fault.New(fault.Config, "server %q sends its sign-in to %.200q, which is not an https address", g.endpoint.Name, secret.MaskURL(target.String())).
-			WithHint("if that is plain http on a network you trust, run: toolpost set %s allowInsecure true", g.endpoint.Name)
+			WithHint("if that is plain http on a network you trust, run: toolpost set %s allowInsecure true", shellword.Quote(g.endpoint.Name))
 	}
 	// A name that does not resolve here is left to the proxy, or to the dial's own error.
 	return g.checkAddresses(ctx, target, g.resolve(ctx, target.Hostname())...)
@@ -124,7 +125,7 @@ func (g *guard) checkAddresses(ctx context.Context, target *url.URL, addresses .
 		// Link-local addresses are where clouds hand out machine credentials.
 		if !isPublic(address) && (address.Unmap().IsLinkLocalUnicast() || !g.serverIsPrivate(ctx)) {
 			return fault.New(fault.Config, "server %q sends its sign-in to %s, a private address (%s) outside its own network", g.endpoint.Name, target.Host, address).
-				WithHint("if you trust it, get a token yourself and run: toolpost auth set %s", g.endpoint.Name)
+				WithHint("if you trust it, get a token yourself and run: toolpost auth set %s", shellword.Quote(g.endpoint.Name))
 		}
 	}
 	return nil
@@ -170,7 +171,7 @@ func (a *authorizer) unreachable(address string, err error) error {
 	name := a.Endpoint.Name
 	failed := fault.New(fault.Unavailable, "cannot reach %s for the sign-in to server %q: %w", secret.MaskURL(address), name, err)
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return failed.WithRetry(false).WithHint("if it uses a private CA, run: toolpost set %s caFile PATH", name)
+		return failed.WithRetry(false).WithHint("if it uses a private CA, run: toolpost set %s caFile PATH", shellword.Quote(name))
 	}
 	return failed.WithHint("check the network and try again")
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/toolpost/toolpost/internal/fault"
+	"github.com/toolpost/toolpost/internal/shellword"
 )
 
 // LoginOptions adjusts a login.
@@ -110,16 +111,16 @@ func (a *authorizer) takesNoLogin() error {
 	case e.URL == "":
 		return fault.New(fault.Usage, "server %q is a local command, which has no login", e.Name).WithHint("give it its credentials in env")
 	case a.kind == KindBearer:
-		return err.WithHint("run: toolpost auth set %s", e.Name)
+		return err.WithHint("run: toolpost auth set %s", shellword.Quote(e.Name))
 	case a.kind == KindHeader:
 		return err.WithHint("to use OAuth, remove its Authorization header")
 	}
-	return err.WithHint("to use OAuth, run: toolpost unset %s auth", e.Name)
+	return err.WithHint("to use OAuth, run: toolpost unset %s auth", shellword.Quote(e.Name))
 }
 
 func (a *authorizer) cancelled() error {
 	name := a.Endpoint.Name
-	return fault.New(fault.LoginCancelled, "the login to server %q was cancelled", name).WithHint("to try again, run: toolpost login %s", name)
+	return fault.New(fault.LoginCancelled, "the login to server %q was cancelled", name).WithHint("to try again, run: toolpost login %s", shellword.Quote(name))
 }
 
 // run owns flow until the login ends.

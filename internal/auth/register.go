@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/toolpost/toolpost/internal/fault"
+	"github.com/toolpost/toolpost/internal/shellword"
 	"github.com/toolpost/toolpost/internal/version"
 )
 
@@ -52,7 +53,7 @@ func (a *authorizer) checkClientIssuer(old *grant, found *discovery) error {
 	}
 	name := a.Endpoint.Name
 	return fault.New(fault.Config, "server %q now signs in at %s, but its oauth.clientId belongs to %s", name, found.server.Issuer, old.Issuer).
-		WithHint("if you expect that, run: toolpost logout %s, set the new client, and sign in again", name)
+		WithHint("if you expect that, run: toolpost logout %s, set the new client, and sign in again", shellword.Quote(name))
 }
 
 // chooseClient follows the specification's order. A registration is never

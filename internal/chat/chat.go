@@ -95,7 +95,7 @@ func newModel(ctx context.Context, opts options) *model {
 	return m
 }
 
-func (m *model) Init() tea.Cmd { return tea.Batch(m.first, m.pollServers()) }
+func (m *model) Init() tea.Cmd { return m.first }
 
 func (m *model) busy() bool { return m.running != "" }
 

@@ -120,6 +120,7 @@ func (m *model) apply(event convo.Event) tea.Cmd {
 		m.closeQuestion(event.Question.ID)
 	case convo.EventTools:
 		m.transcript.note("%s", toolsNote(event.Added, event.Removed))
+	case convo.EventServers:
 		return m.refreshServers()
 	case convo.EventState:
 		m.stateChanged(*event.Execution, event.Text)

@@ -3,7 +3,6 @@ package chat
 import (
 	"context"
 	"slices"
-	"time"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -20,13 +19,6 @@ func calling[In, Out any](m *model, op control.Op[In, Out], in In) func(context.
 
 func (m *model) target(server string) remote.Target {
 	return remote.Target{SessionID: m.conversation.ID, Server: server}
-}
-
-// pollServers keeps the badges and the panel current, as a server's state changes without an event.
-func (m *model) pollServers() tea.Cmd {
-	return tea.Tick(time.Second, func(time.Time) tea.Msg {
-		return resume(func() tea.Cmd { return tea.Batch(m.refreshServers(), m.pollServers()) })
-	})
 }
 
 // refreshServers lets one reading run at a time, so that an old answer never replaces a newer one.

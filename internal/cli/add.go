@@ -10,6 +10,7 @@ import (
 	"github.com/toolpost/toolpost/internal/config"
 	"github.com/toolpost/toolpost/internal/control"
 	"github.com/toolpost/toolpost/internal/fault"
+	"github.com/toolpost/toolpost/internal/shellword"
 )
 
 type addOptions struct {
@@ -41,14 +42,14 @@ such as '${TOKEN}' in single quotes, so that toolpost expands them and not your 
 			if err != nil {
 				return err
 			}
-			return app.printEdit(edit, "Added %s to %s. Try it with `toolpost test %[1]s`.", name, placeOf(edit))
+			return app.printEdit(edit, "Added %s to %s. Try it with `toolpost test %s`.", name, placeOf(edit), shellword.Quote(name))
 		},
 	}
 	opts.unsaved.register(cmd)
 	opts.scope.register(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&opts.settings.Cwd, "cwd", "", "the command's `FOLDER`; a relative one starts at the workspace")
-	flags.Float64Var(&opts.timeoutSeconds, "timeout", 0, "`SECONDS` allowed for starting and for each call (60 and 300)")
+	flags.Var((*secondsFlag)(&opts.timeoutSeconds), "timeout", "`SECONDS` allowed for starting and for each call (60 and 300)")
 	flags.StringVar(&opts.permission, "permission", "", "whether calls need a person: auto, allow, ask or deny")
 	flags.StringSliceVar(&opts.settings.EnabledTools, "enabled-tool", nil, "offer only the tools that fit this `GLOB` (repeatable)")
 	flags.StringSliceVar(&opts.settings.DisabledTools, "disabled-tool", nil, "never offer the tools that fit this `GLOB` (repeatable)")
@@ -67,7 +68,7 @@ such as '${TOKEN}' in single quotes, so that toolpost expands them and not your 
 
 func (o *addOptions) entry(cmd *cobra.Command, args []string) (name string, entry config.Entry, err error) {
 	reach, args, err := o.unsaved.entry(cmd, args)
-	if err != nil {
+	if err != nil && (o.unsaved.url != "" || cmd.ArgsLenAtDash() >= 0) {
 		return "", entry, err
 	}
 	if reach == nil || len(args) != 1 {

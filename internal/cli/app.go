@@ -35,7 +35,8 @@ type App struct {
 	unsaved             control.Unsaved
 	extensions          []Extension
 	keyboard            keyboard
-	began               bool // the command line was accepted
+	began               bool  // the command line was accepted
+	unprinted           error // why some data could not be printed
 	local               *control.Server
 	// hostedBy is set while the daemon runs the command for another process.
 	hostedBy *control.Server
@@ -56,7 +57,7 @@ func (a *App) close() {
 
 // Path makes a path that the user typed absolute.
 func (a *App) Path(typed string) string {
-	if typed == "" || filepath.IsAbs(typed) {
+	if typed = a.Vars.ExpandTilde(typed); typed == "" || filepath.IsAbs(typed) {
 		return typed
 	}
 	return filepath.Join(a.Dir, typed)
@@ -120,7 +121,9 @@ func IsTerminal(stream any) bool {
 }
 
 // NoDaemon reports whether the command must do without the daemon.
-func (a *App) NoDaemon() bool { return a.noDaemon || a.isSet("TOOLPOST_NO_DAEMON") }
+func (a *App) NoDaemon() bool {
+	return a.noDaemon || a.isSet("TOOLPOST_NO_DAEMON") || config.IsDescriptor(a.configFile)
+}
 
 func (a *App) needsOwnEngine() bool { return a.NoDaemon() || a.unsaved.Adhoc != nil || a.unsaved.Fresh }
 

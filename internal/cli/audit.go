@@ -13,6 +13,8 @@ import (
 
 	"github.com/toolpost/toolpost/internal/approval"
 	"github.com/toolpost/toolpost/internal/audit"
+	"github.com/toolpost/toolpost/internal/catalog"
+	"github.com/toolpost/toolpost/internal/config"
 	"github.com/toolpost/toolpost/internal/control"
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/inert"
@@ -40,6 +42,9 @@ func newAuditCmd(app *App) *cobra.Command {
   toolpost audit --stats --since 7d`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if opts.query.Tool != "" {
+				opts.query.Server, opts.query.Tool = app.splitTool(opts.query.Server, opts.query.Tool)
+			}
 			if !cmd.Flags().Changed("limit") && opts.since == "" && (!app.JSON || opts.follow) {
 				opts.query.Limit = usualRecords
 			}
@@ -48,7 +53,7 @@ func newAuditCmd(app *App) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&opts.query.Server, "server", "", "only this `SERVER`")
-	flags.StringVar(&opts.query.Tool, "tool", "", "only the tool with this `NAME`")
+	flags.StringVar(&opts.query.Tool, "tool", "", "only this `TOOL`, alone or as SERVER.TOOL")
 	flags.StringVar(&opts.since, "since", "", "only since this `TIME`: 90m, 7d, 2026-12-31 or RFC 3339")
 	flags.IntVarP(&opts.query.Limit, "limit", "n", 0, "only the newest `N`, or 0 for all (50, but all with --since or --json)")
 	flags.BoolVarP(&opts.follow, "follow", "f", false, "go on printing records as they end")
@@ -193,4 +198,22 @@ func parseSince(text string, now time.Time) (time.Time, error) {
 		}
 	}
 	return time.Time{}, fault.New(fault.Usage, "--since %q is neither an age nor a time", text).WithHint("write it as 90m, 7d or 2026-12-31")
+}
+
+// splitTool takes a server's name off a tool's. A tool's own name may hold a dot, so only a known server counts.
+func (a *App) splitTool(server, typed string) (string, string) {
+	names := []string{server}
+	if cfg, err := config.Load(a.Source()); err == nil && server == "" {
+		for _, s := range cfg.Servers {
+			names = append(names, s.Name)
+		}
+	}
+	for _, name := range slices.Backward(names) { // sorted, so a longer name comes first
+		for _, separator := range []string{".", catalog.Separator} {
+			if tool, ok := strings.CutPrefix(typed, name+separator); ok && name != "" {
+				return name, tool
+			}
+		}
+	}
+	return server, typed
 }

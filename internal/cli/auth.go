@@ -12,6 +12,7 @@ import (
 	"github.com/toolpost/toolpost/internal/control"
 	"github.com/toolpost/toolpost/internal/engine"
 	"github.com/toolpost/toolpost/internal/secret"
+	"github.com/toolpost/toolpost/internal/shellword"
 )
 
 // configuredCredentials describes the kinds that come from the config, whatever is stored.
@@ -67,11 +68,11 @@ func runAuthStatus(ctx context.Context, app *App, name string) error {
 		case c.Error != nil:
 			app.Notef("%s", strings.TrimSuffix(c.Server+": "+c.Error.Message+"\nhint: "+c.Error.Hint, "\nhint: "))
 		case len(c.WantedScopes) > 0:
-			app.Notef("%s wants more scopes (%s); run: toolpost login %[1]s", c.Server, strings.Join(c.WantedScopes, " "))
+			app.Notef("%s wants more scopes (%s); run: toolpost login %s", c.Server, strings.Join(c.WantedScopes, " "), shellword.Quote(c.Server))
 		case !c.SignedIn && c.Kind == auth.KindOAuth:
-			app.Notef("%s: run: toolpost login %[1]s", c.Server)
+			app.Notef("%s: run: toolpost login %[1]s", shellword.Quote(c.Server))
 		case !c.SignedIn && c.Kind == auth.KindBearer:
-			app.Notef("%s: run: toolpost auth set %[1]s", c.Server)
+			app.Notef("%s: run: toolpost auth set %[1]s", shellword.Quote(c.Server))
 		}
 	}
 	return nil

@@ -52,7 +52,7 @@ Text is printed as it is. Images and other binaries are saved, and their paths p
 	flags.StringVar(&opts.arguments, "args", "", "the arguments as a `JSON` object, @FILE, or - for standard input")
 	flags.BoolVar(&opts.data, "data", false, "print the structured content, or else the text")
 	flags.StringVar(&opts.outDir, "out", "", "save images and binaries in this `FOLDER` (a temporary one)")
-	flags.Float64Var(&opts.timeoutSeconds, "timeout", 0, "give up after this many `SECONDS` without an answer or progress")
+	flags.Var((*secondsFlag)(&opts.timeoutSeconds), "timeout", "give up after this many `SECONDS` without an answer or progress")
 	flags.BoolVar(&app.unsaved.Fresh, "fresh", false, "start a copy of the server for this call alone")
 	flags.BoolVar(&opts.noValidate, "no-validate", false, "send arguments that the schema rejects")
 	flags.BoolVar(&opts.trace, "trace", false, "show the MCP messages on standard error")

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -68,8 +67,14 @@ func (a *App) execute(ctx context.Context, root *cobra.Command, args []string) i
 	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
 		(&completer{app: a}).attach(root)
 	}
+	if len(args) > 0 && args[0] == "completion" {
+		checkShellName(root)
+	}
 	root.SetArgs(append([]string{}, args...))
 	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil && a.unprinted != nil {
+		err = fault.New(fault.Failed, "the output is not complete: %w", a.unprinted)
+	}
 	switch {
 	case err == nil:
 		return 0
@@ -78,10 +83,9 @@ func (a *App) execute(ctx context.Context, root *cobra.Command, args []string) i
 	case errors.Is(err, ErrReported):
 		return 1
 	case !a.began: // cobra refused the command line, perhaps before it came to --json
-		err = fault.New(fault.Usage, "%s", strings.TrimSpace(err.Error())).WithHint("see `%s --help`", cmd.CommandPath())
-		a.JSON = a.JSON || slices.Contains(args, "--json")
+		err, a.JSON = refusedLine(cmd, err), a.JSON || wantsJSON(args)
 	}
-	failure := fault.From(err)
+	failure := a.aboutUnsaved(fault.From(err))
 	a.report(failure)
 	return failure.ExitCode()
 }
@@ -177,6 +181,7 @@ func newRoot(app *App) *cobra.Command {
 		newAuditCmd(app),
 		newPolicyCmd(app),
 	)
+	root.AddCommand(newVersionCmd(app))
 	for _, extension := range app.extensions {
 		for _, cmd := range extension.Commands(app) {
 			if cmd.Name() == "help" {
@@ -189,9 +194,22 @@ func newRoot(app *App) *cobra.Command {
 	return root
 }
 
+func newVersionCmd(app *App) *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			if app.JSON {
+				return app.PrintJSON(map[string]string{"version": version.Number})
+			}
+			app.Printf("toolpost version %s", version.Number)
+			return nil
+		},
+	}
+}
+
 // Parent returns a command that only holds others, and refuses a word that is none of them.
 func Parent(use, short string, children ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: showHelp}
 	cmd.AddCommand(children...)
 	return cmd
 }

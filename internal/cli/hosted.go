@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/toolpost/toolpost/internal/control"
+	"github.com/toolpost/toolpost/internal/daemon"
 	"github.com/toolpost/toolpost/internal/environ"
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/handoff"
@@ -24,7 +25,10 @@ const givenBack = -1
 
 // resume finishes a command that package handoff gave to the daemon. taken is false if there is none.
 func (a *App) resume(ctx context.Context, args []string) (status int, taken bool) {
-	status, err := handoff.Resume(ctx.Done())
+	if len(args) == 0 || args[0] != "call" {
+		return 0, false
+	}
+	status, err := a.awaitHandoff(ctx)
 	var failure *fault.Error
 	switch {
 	case err == nil:
@@ -38,9 +42,27 @@ func (a *App) resume(ctx context.Context, args []string) (status int, taken bool
 	default:
 		failure = outcomeUnknown(err)
 	}
-	a.JSON = slices.Contains(args, "--json")
+	a.JSON = wantsJSON(args)
 	a.report(failure)
 	return failure.ExitCode(), true
+}
+
+// awaitHandoff is [handoff.Resume], given up if the daemon freezes.
+func (a *App) awaitHandoff(ctx context.Context) (int, error) {
+	type outcome struct {
+		status int
+		err    error
+	}
+	ended := make(chan outcome, 2)
+	if dirs, err := home.Find(a.Vars); err == nil {
+		defer control.At(daemon.Own(dirs), control.Caller{}).Watch(func() { ended <- outcome{err: control.ErrFrozen} })()
+	}
+	go func() {
+		status, err := handoff.Resume(ctx.Done())
+		ended <- outcome{status, err}
+	}()
+	first := <-ended
+	return first.status, first.err
 }
 
 // guest is the daemon's end of a command that was handed over.

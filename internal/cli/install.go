@@ -43,7 +43,7 @@ func newClientCmd(app *App, opts *install.Options, run func(context.Context, *Ap
 	cmd := &cobra.Command{
 		Args: Arguments(1, 1), ValidArgs: install.Clients(),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			opts.Client, opts.Source = args[0], app.Source()
+			opts.Client, opts.Source, opts.File = args[0], app.Source(), app.Path(opts.File)
 			return run(cmd.Context(), app, *opts)
 		},
 	}

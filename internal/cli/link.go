@@ -2,12 +2,14 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/toolpost/toolpost/internal/approval"
+	"github.com/toolpost/toolpost/internal/control"
 	"github.com/toolpost/toolpost/internal/engine"
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/inert"
@@ -109,8 +111,11 @@ func (l *link) outcome(response *jsonrpc.Message) (rawjson.Value, error) {
 }
 
 func outcomeUnknown(cause error) *fault.Error {
-	return fault.New(fault.ConnectionLost, "%s; the outcome is unknown: the call may have run", cause.Error()).
-		WithHint("check whether it took effect before repeating it")
+	hint := "check whether it took effect before repeating it"
+	if errors.Is(cause, control.ErrFrozen) {
+		hint = "run `toolpost daemon stop`, and " + hint
+	}
+	return fault.New(fault.ConnectionLost, "%s; the outcome is unknown: the call may have run", cause.Error()).WithHint("%s", hint)
 }
 
 func (l *link) show(arrow string, m *jsonrpc.Message) {

@@ -13,6 +13,7 @@ import (
 	"github.com/toolpost/toolpost/internal/control"
 	"github.com/toolpost/toolpost/internal/engine"
 	"github.com/toolpost/toolpost/internal/fault"
+	"github.com/toolpost/toolpost/internal/shellword"
 )
 
 type loginOptions struct {
@@ -24,7 +25,7 @@ type loginOptions struct {
 
 func newLoginCmd(app *App) *cobra.Command {
 	var opts loginOptions
-	var seconds float64
+	seconds := 300.0
 	cmd := &cobra.Command{
 		Use: "login NAME", Short: "Sign in to a remote server", Args: Arguments(1, 1),
 		Long: `Sign in to a remote server with OAuth, for every agent and script that uses it.
@@ -39,7 +40,7 @@ at which the browser ends up, even though that page does not load.`,
 			return runLogin(cmd.Context(), app, opts)
 		},
 	}
-	cmd.Flags().Float64Var(&seconds, "timeout", 300, "wait this many `SECONDS` for you to authorize")
+	cmd.Flags().Var((*secondsFlag)(&seconds), "timeout", "wait this many `SECONDS` for you to authorize")
 	cmd.Flags().BoolVar(&opts.noBrowser, "no-browser", false, "print the link, and do not open it")
 	cmd.Flags().BoolVar(&opts.Force, "force", false, "sign in even if already signed in, such as to change accounts")
 	return cmd
@@ -75,7 +76,7 @@ func (a *App) printTried(data any, check *engine.Check, done string) error {
 	case a.JSON:
 		return a.PrintJSON(data)
 	case check.Disabled:
-		a.Notef("%s. It is disabled; to use it, run: toolpost enable %s", done, check.Server)
+		a.Notef("%s. It is disabled; to use it, run: toolpost enable %s", done, shellword.Quote(check.Server))
 	default:
 		a.Notef("%s, which has %s.", done, Count(check.Tools, "tool"))
 	}

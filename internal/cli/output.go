@@ -18,7 +18,14 @@ import (
 
 // Printf prints a line of data that is meant to be read. It is made inert, as it may hold a server's words.
 func (a *App) Printf(format string, args ...any) {
-	_, _ = fmt.Fprintln(a.Out, inert.Text(fmt.Sprintf(format, args...)))
+	a.printLine(inert.Text(fmt.Sprintf(format, args...)))
+}
+
+// printLine keeps a failure to print for the end of the command.
+func (a *App) printLine(line string) {
+	if _, err := fmt.Fprintln(a.Out, line); err != nil {
+		a.unprinted = err
+	}
 }
 
 // Notef prints an inert line that is not data.
@@ -63,7 +70,7 @@ func (a *App) Table(rows [][]string) {
 	}
 	_ = columns.Flush()
 	for line := range strings.Lines(text.String()) {
-		_, _ = fmt.Fprintln(a.Out, strings.TrimRight(line, " \n"))
+		a.printLine(strings.TrimRight(line, " \n"))
 	}
 }
 
@@ -79,8 +86,7 @@ func (a *App) Width() int {
 
 // report shows a failure of toolpost's own.
 func (a *App) report(failure *fault.Error) {
-	if a.JSON {
-		_ = a.printRaw(new(rawjson.Object).Add("error", rawjson.Encode(failure)).Value())
+	if a.JSON && a.printRaw(new(rawjson.Object).Add("error", rawjson.Encode(failure)).Value()) == nil {
 		return
 	}
 	a.Notef("toolpost: %s", failure.Message)

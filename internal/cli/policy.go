@@ -8,6 +8,7 @@ import (
 	"github.com/toolpost/toolpost/internal/approval"
 	"github.com/toolpost/toolpost/internal/control"
 	"github.com/toolpost/toolpost/internal/policy"
+	"github.com/toolpost/toolpost/internal/shellword"
 )
 
 func newPolicyCmd(app *App) *cobra.Command {
@@ -32,7 +33,7 @@ func runExplain(ctx context.Context, app *App, tool string) error {
 		marked = "read-only"
 	}
 	if !x.Known {
-		app.Notef("warning: %s is not among the tools known of its server; see `toolpost tools %s`", name, x.Server)
+		app.Notef("warning: %s is not among the tools known of its server; see `toolpost tools %s`", name, shellword.Quote(x.Server))
 	}
 	app.Printf("%s: %s, exposure %s\n", name, marked, x.Exposure)
 	rows := [][]string{{"ROUTE", "RESULT", "RULE", "FROM"}}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolpost/toolpost/internal/control"
 	"github.com/toolpost/toolpost/internal/engine"
+	"github.com/toolpost/toolpost/internal/shellword"
 )
 
 func newTestCmd(app *App) *cobra.Command {
@@ -64,7 +65,7 @@ func printChecks(app *App, checks []engine.Check) error {
 			app.Printf("%s", explained("", line, ""))
 		}
 		if check.Disabled {
-			app.Printf("  It is disabled: turn it on with `toolpost enable %s`.", check.Server)
+			app.Printf("  It is disabled: turn it on with `toolpost enable %s`.", shellword.Quote(check.Server))
 		}
 	}
 	return verdictOf(checks)

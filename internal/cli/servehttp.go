@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"fmt"
 	"log"
 	"net"
 	"net/url"
@@ -120,8 +119,7 @@ func runServeHTTP(ctx context.Context, app *App, opts serveOptions) error {
 			scoped.Dir = cmp.Or(holder.Workspace, app.Dir)
 			owner := "http" // even without a token, a client must not see the user's own conversations
 			if !h.noAuth {
-				// A later token may have the name of one that was revoked.
-				owner = fmt.Sprintf("%s#%.12s", holder.Name, holder.ID)
+				owner = holder.Owner()
 			}
 			return scoped.assistant(ctx, owner, holder.Servers)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/toolpost/toolpost/internal/control"
 	"github.com/toolpost/toolpost/internal/engine"
 	"github.com/toolpost/toolpost/internal/rawjson"
+	"github.com/toolpost/toolpost/internal/shellword"
 )
 
 func newShowCmd(app *App) *cobra.Command {
@@ -94,7 +95,7 @@ func capabilitiesOf(server engine.Server) string {
 func printShownTools(app *App, detail control.ServerDetail) {
 	if len(detail.ToolList) == 0 {
 		if !detail.Known && detail.Error == "" {
-			app.Notef("\nIts tools are not known yet: run `toolpost test %s`.", detail.Name)
+			app.Notef("\nIts tools are not known yet: run `toolpost test %s`.", shellword.Quote(detail.Name))
 		}
 		return
 	}

@@ -3,12 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/toolpost/toolpost/internal/config"
+	"github.com/toolpost/toolpost/internal/control"
 	"github.com/toolpost/toolpost/internal/token"
 )
 
@@ -98,8 +100,18 @@ func runTokenList(app *App) error {
 }
 
 func runTokenRevoke(ctx context.Context, app *App, name string) error {
-	if err := token.Open(app.Dirs).Revoke(ctx, name); err != nil {
+	store := token.Open(app.Dirs)
+	tokens, err := store.List()
+	if err == nil {
+		err = store.Revoke(ctx, name)
+	}
+	if err != nil {
 		return err
+	}
+	if at := slices.IndexFunc(tokens, func(t token.Token) bool { return t.Name == name }); at >= 0 {
+		if err := control.EndRunsEverywhere(ctx, app.Dirs, tokens[at].Owner()); err != nil {
+			app.Notef("warning: a chat run that the token began may still be going: %v", err)
+		}
 	}
 	if app.JSON {
 		return app.PrintJSON(struct {

@@ -82,6 +82,14 @@ func (a *App) useUnsaved(u *unsavedFlags, cmd *cobra.Command, args []string, lea
 	return args, nil
 }
 
+// aboutUnsaved completes a hint whose commands work only on a saved server.
+func (a *App) aboutUnsaved(failure *fault.Error) *fault.Error {
+	if a.unsaved.Adhoc == nil || !strings.Contains(failure.Hint, " "+config.AdhocName) {
+		return failure
+	}
+	return failure.WithHint("%s (first save it with `toolpost add %s …`)", failure.Hint, config.AdhocName)
+}
+
 type inertWriter struct{ to io.Writer }
 
 func (w inertWriter) Write(p []byte) (int, error) {

@@ -135,12 +135,14 @@
 
   // fail reports an exception. An empty report means that memory ran out, which
   // QuickJS shows by throwing null when it cannot even make the error.
-  function fail(error, lines) {
+  function fail(error, code) {
     if (error === null || (error instanceof InternalError && error.message === "out of memory")) return send(THREW, 0, "", "");
     // JSON.parse puts a place in its own text on top of the stack.
-    const line = Math.min(/<input>:(\d+)(?!.*\n\s*at parse \(native)/.exec(error?.stack)?.[1] ?? 0, lines);
+    const line = Math.min(/<input>:(\d+)(?!.*\n\s*at parse \(native)/.exec(error?.stack)?.[1] ?? 0, code.split("\n").length);
     const text = (value) => (typeof value === "string" ? value : "");
-    send(THREW, 0, "", stringify({ line, message: show(error).slice(0, 4000), hint: text(error?.hint), approvalId: text(error?.approvalId) }));
+    const dotted = error instanceof TypeError && /\btools\.(\w+)\.(\w+)\(/.exec(code.split("\n")[line - 1] ?? "");
+    const hint = dotted ? `write tools.${dotted[1]}__${dotted[2]}(…)` : text(error?.hint);
+    send(THREW, 0, "", stringify({ line, message: show(error).slice(0, 4000), hint, approvalId: text(error?.approvalId) }));
   }
 
   async function run(code) {
@@ -150,7 +152,7 @@
       send(RETURNED, 0, "", encode(value) ?? "null");
       returned = true;
     } catch (error) {
-      fail(error, code.split("\n").length);
+      fail(error, code);
     }
   }
 
@@ -159,7 +161,7 @@
     try {
       value = decode(body, inexact);
     } catch (error) {
-      return void fail(error, 0);
+      return void fail(error, "");
     }
     if (kind !== RUN) return void answer(id, value, kind === REJECTED);
     globalThis.args = value;

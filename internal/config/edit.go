@@ -9,6 +9,7 @@ import (
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/jsonc"
 	"github.com/toolpost/toolpost/internal/rawjson"
+	"github.com/toolpost/toolpost/internal/shellword"
 )
 
 // Edit says where a change was written.
@@ -140,7 +141,7 @@ func Unset(ctx context.Context, src Source, name string, scope Scope, key string
 		entry := d.entry(name)
 		path := entry.spelling(splitKey(key))
 		if entry == nil || entry.written.Get(path...) == nil {
-			return fault.New(fault.NotFound, "server %q does not set %s", name, key).WithHint("see its settings with: toolpost show %s", name)
+			return fault.New(fault.NotFound, "server %q does not set %s", name, key).WithHint("see its settings with: toolpost show %s", shellword.Quote(name))
 		}
 		err := d.delete(name, path...)
 		if err == nil && len(path) == 2 {

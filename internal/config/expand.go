@@ -48,7 +48,7 @@ func (x *expander) text(written string) string {
 
 // path is text with a leading ~ as well.
 func (x *expander) path(written string) string {
-	if rest, ok := cutTilde(written); ok {
+	if rest, ok := environ.CutTilde(written); ok {
 		written = "${" + kindHome + "}" + rest
 	}
 	return x.text(written)

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 )
 
@@ -28,6 +30,21 @@ func readLimited(path string, limit int64) ([]byte, error) {
 		return nil, errTooLarge
 	}
 	return data, err
+}
+
+// IsDescriptor reports whether a path names one of this process's open files, as a
+// shell's <(…) does. To another process it would mean something else.
+func IsDescriptor(path string) bool {
+	return path == "/dev/stdin" || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/self/fd/")
+}
+
+// descriptors holds what each descriptor gave, since a pipe can be read only once.
+var descriptors sync.Map
+
+func readDescriptor(path string, limit int64) ([]byte, error) {
+	read, _ := descriptors.LoadOrStore(path, sync.OnceValues(func() ([]byte, error) { return readLimited(path, limit) }))
+	data, err := read.(func() ([]byte, error))()
+	return bytes.Clone(data), err
 }
 
 // readRegular is for files that come with a project: opening a pipe would hang.
@@ -53,6 +70,9 @@ type reader func(path string, limit int64) ([]byte, error)
 
 // read reads a file and notes its state for [Config.Changed].
 func (c *Config) read(path string, read reader) ([]byte, error) {
+	if IsDescriptor(path) {
+		return readDescriptor(path, maxFileBytes)
+	}
 	s, now := stamp{path: path}, time.Now()
 	s.info, _ = os.Stat(path) // the read reports what is wrong
 	data, err := read(path, maxFileBytes)

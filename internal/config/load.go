@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/toolpost/toolpost/internal/environ"
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/jsonc"
 )
@@ -147,7 +148,7 @@ func (l *loader) noteProject(project *jsonc.Value) {
 }
 
 func (l *loader) projectFolder(project *jsonc.Value) string {
-	if rest, ok := cutTilde(project.Name); ok {
+	if rest, ok := environ.CutTilde(project.Name); ok {
 		return l.Source.Env.Home() + rest
 	}
 	return project.Name

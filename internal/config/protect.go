@@ -8,6 +8,7 @@ import (
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/rawjson"
 	"github.com/toolpost/toolpost/internal/secret"
+	"github.com/toolpost/toolpost/internal/shellword"
 )
 
 // credentials lists the settings by which an entry signs in to its URL.
@@ -48,7 +49,7 @@ func (c change) protect(d *draft, after *loader, name string, v *vault) error {
 	for _, above := range after.overridesOf(name, entry) {
 		if held := above.credentials(); len(held) > 0 {
 			return fault.New(fault.Config, "server %q: %s, set at %s, would be sent to the new URL", name, held[0].key, above.origin).
-				WithHint("remove it there first, or in that project run: toolpost unset %s %s --%s", name, held[0].key, above.origin.Scope)
+				WithHint("remove it there first, or in that project run: toolpost unset %s %s --%s", shellword.Quote(name), shellword.Quote(held[0].key), above.origin.Scope)
 		}
 	}
 	for _, f := range old.credentials() {

@@ -91,7 +91,7 @@ func TestANewURLGetsNoOldCredential(t *testing.T) {
 	w.equal(w.edited(Set(t.Context(), w.Source, "a", "", "url", "https://old.example")), "")
 	warnings := w.edited(Set(t.Context(), w.Source, "a", "", "url", "https://new.example"))
 	w.unleaked(warnings)
-	w.contains(warnings, "toolpost set a headers.Authorization 'Bearer ${secret:a.Authorization}'", "toolpost set a auth.bearerEnv 'T'")
+	w.contains(warnings, "toolpost set a headers.Authorization 'Bearer ${secret:a.Authorization}'", "toolpost set a auth.bearerEnv T")
 	e := w.endpoint("a")
 	kept, err := store.Get("a.Authorization")
 	w.must(err)

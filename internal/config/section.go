@@ -7,6 +7,7 @@ import (
 
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/jsonc"
+	"github.com/toolpost/toolpost/internal/shellword"
 )
 
 // formatVersion is the newest format of config and trust files that this build knows.
@@ -44,7 +45,7 @@ func readLayer(name string, v *jsonc.Value, in section) *layer {
 	d.decode(v, &l.Entry)
 	if in.origin.Scope == ScopeProject && l.Auth.Provider != "" {
 		d.fail(v.Get("auth", "provider"), "auth.provider: only the user's own file may hand out a provider's key",
-			"move it there: toolpost set "+name+" auth.provider NAME --local")
+			"move it there: toolpost set "+shellword.Quote(name)+" auth.provider NAME --local")
 	}
 	l.problems = d.problems
 	return l

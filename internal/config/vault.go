@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/secret"
+	"github.com/toolpost/toolpost/internal/shellword"
 )
 
 // vault takes the literal credentials out of an edit. It opens the store only
@@ -185,6 +186,6 @@ func (v *vault) withhold(server string, f field) {
 	if !strings.HasPrefix(f.key, "auth.") {
 		f.text = concealNamed("secret", f.text, func(value string) string { return v.keep(server, f.key, value) })
 	}
-	v.notes = append(v.notes, fmt.Sprintf("server %q: %s was for the old URL and is removed; to send it to the new one, run: toolpost set %s %s '%s'",
-		server, f.key, server, f.key, f.text))
+	v.notes = append(v.notes, fmt.Sprintf("server %q: %s was for the old URL and is removed; to send it to the new one, run: %s",
+		server, f.key, shellword.Join([]string{"toolpost", "set", server, f.key, f.text})))
 }

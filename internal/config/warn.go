@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -37,11 +38,19 @@ func (c change) warnings(name string, before, after *loader) []string {
 		old = previous.expandable()
 	}
 	for _, f := range entry.expandable() {
-		if advice := unbraced(f.text); advice != "" && !slices.Contains(old, f) {
+		if advice := cmp.Or(unbraced(f.text), unsplit(f)); advice != "" && !slices.Contains(old, f) {
 			warnings = append(warnings, fmt.Sprintf("server %q: %s: %s", name, f.key, advice))
 		}
 	}
 	return warnings
+}
+
+// unsplit advises on a command that looks like a whole command line, rather than a path with a space.
+func unsplit(f field) string {
+	if first, _, several := strings.Cut(f.text, " "); f.key != "command" || !several || strings.ContainsAny(first, `/\$`) {
+		return ""
+	}
+	return "no shell splits it, so all of it names the program; give each argument as a word of its own"
 }
 
 // unbraced advises on text that a shell or another program would have expanded.

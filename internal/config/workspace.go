@@ -102,9 +102,3 @@ func absolute(base, path string) string {
 	}
 	return filepath.Join(base, path)
 }
-
-// cutTilde returns what follows a leading ~ that stands for the home folder.
-func cutTilde(path string) (string, bool) {
-	rest, ok := strings.CutPrefix(path, "~")
-	return rest, ok && (rest == "" || os.IsPathSeparator(rest[0]))
-}

@@ -28,6 +28,8 @@ type Client struct {
 	local *Server
 	dial  func(context.Context) (net.Conn, error)
 	spare atomic.Pointer[net.Conn] // from the dial that showed the engine to be there
+	// watcher, if set, checks on the engine while an answer is slow. It starts no daemon.
+	watcher *Client
 }
 
 // Local returns a client of a server in this process.
@@ -41,6 +43,7 @@ func At(socket daemon.Socket, caller Caller) *Client {
 // Connect returns a client of the daemon, which it starts if need be; see [daemon.ErrCannotStart].
 func Connect(ctx context.Context, dirs home.Dirs, caller Caller) (*Client, error) {
 	c := &Client{Caller: caller, dial: func(ctx context.Context) (net.Conn, error) { return daemon.Connect(ctx, dirs, caller.Env) }}
+	c.watcher = At(daemon.Own(dirs), Caller{})
 	conn, err := c.dial(ctx)
 	if err != nil {
 		return nil, Unreachable(err)
@@ -95,6 +98,7 @@ func (c *Client) post(ctx context.Context, op string, input rawjson.Value) (net.
 	switch stop(); {
 	case ctx.Err() != nil:
 		err = fault.From(ctx.Err())
+	case errors.Is(err, ErrFrozen): // which says it all
 	case err != nil || rawjson.Decode(line, &a) != nil:
 		err = fault.New(fault.ConnectionLost, "the daemon went away before it answered").WithHint("check whether it took effect, then try again")
 	case a.Error != nil:
@@ -113,6 +117,9 @@ func (c *Client) begin(ctx context.Context, op string, input rawjson.Value) (_ n
 		conn = *spare
 	} else if conn, err = c.dial(ctx); err != nil {
 		return nil, nil, err
+	}
+	if c.watcher != nil {
+		conn = c.watcher.watched(conn)
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	_ = conn.SetDeadline(time.Now().Add(answerPatience))

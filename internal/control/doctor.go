@@ -14,6 +14,7 @@ import (
 	"github.com/toolpost/toolpost/internal/home"
 	"github.com/toolpost/toolpost/internal/install"
 	"github.com/toolpost/toolpost/internal/secret"
+	"github.com/toolpost/toolpost/internal/shellword"
 	"github.com/toolpost/toolpost/internal/tracing"
 	"github.com/toolpost/toolpost/internal/upstream"
 	"github.com/toolpost/toolpost/internal/version"
@@ -137,13 +138,13 @@ func (d *doctor) checkServers(ctx context.Context, session *engine.Session, prob
 }
 
 func (d *doctor) checkServer(ctx context.Context, session *engine.Session, server *config.Server, probe bool) {
-	topic, seeLog := "server "+server.Name, "see `toolpost logs "+server.Name+"`"
+	topic, seeLog := "server "+server.Name, "see `toolpost logs "+shellword.Quote(server.Name)+"`"
 	if err := session.Obstacle(ctx, server); err != nil {
 		d.fail(topic, err, "correct its entry at "+server.Defined.String())
 		return
 	}
 	if name := server.Auth.BearerEnv; name != "" && d.Env.Get(name) == "" {
-		d.note(topic, Warned, name+" is not set, so it is not sent as the bearer token", "set "+name+", or run `toolpost login "+server.Name+"`")
+		d.note(topic, Warned, name+" is not set, so it is not sent as the bearer token", "set "+name+", or run `toolpost login "+shellword.Quote(server.Name)+"`")
 	}
 	if !probe {
 		if known, _ := session.Server(server.Name); known.State == upstream.Failed || known.State == upstream.NeedsSignIn {

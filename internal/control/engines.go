@@ -12,6 +12,7 @@ import (
 
 	"github.com/toolpost/toolpost/internal/daemon"
 	"github.com/toolpost/toolpost/internal/engine"
+	"github.com/toolpost/toolpost/internal/home"
 	"github.com/toolpost/toolpost/internal/upstream"
 	"github.com/toolpost/toolpost/internal/version"
 )
@@ -31,6 +32,17 @@ const (
 	stopInEngine   Op[engine.Selector, Stopped] = "engine.stop"
 	restart        Op[engine.Selector, None]    = "engine.restart"
 )
+
+// EndRuns stops the chat agent's work for the owner of that name. The agent's host answers it.
+const EndRuns Op[Named, None] = "engine.endRuns"
+
+// EndRunsEverywhere runs [EndRuns] in every engine of a profile.
+func EndRunsEverywhere(ctx context.Context, dirs home.Dirs, owner string) (err error) {
+	for _, reply := range askEach(ctx, daemon.Engines(dirs), EndRuns, Named{owner}) {
+		err = cmp.Or(err, reply.err)
+	}
+	return err
+}
 
 // enginePatience bounds the wait for another engine, which must not hold up the rest.
 const enginePatience = 6 * time.Second
@@ -64,6 +76,7 @@ type Stopped struct {
 }
 
 func handleEngines(s *Server) {
+	ping.Handle(s, func(context.Context, *Request, None) (None, error) { return None{}, nil })
 	describeEngine.Handle(s, func(context.Context, *Request, None) (EngineReport, error) {
 		return EngineReport{PID: os.Getpid(), Version: version.Number, Instances: s.Engine.Instances(), Goroutines: runtime.NumGoroutine()}, nil
 	})

@@ -83,6 +83,7 @@ func Lender(dirs home.Dirs) engine.Lender {
 		if err != nil {
 			return nil, err
 		}
+		client.watcher = nil // the borrower times its own calls
 		conn, _, err := client.post(ctx, streamOp, rawjson.Encode(Named{server}))
 		if err != nil {
 			return nil, err

@@ -56,7 +56,8 @@ type passage struct {
 
 	decision  policy.Decision
 	decidedBy string
-	digest    string // of the arguments
+	digest    string   // of the arguments
+	approved  []string // the subjects that a person has approved for this call alone
 }
 
 // Call runs a tool, at most once, and returns its result with credentials masked.

@@ -40,7 +40,7 @@ func (p *passage) askAbout(ctx context.Context, subject string) error {
 	s, e := p.session, p.session.engine
 	request := approval.Request{
 		Session: s.Name(), Server: p.serverName(), Tool: p.tool, Subject: subject, Definition: p.item.Digest(),
-		Arguments: e.Redactor.JSON(p.Arguments), Digest: p.record().ArgumentDigest,
+		Arguments: e.Redactor.JSON(p.Arguments), Digest: p.record().ArgumentDigest, Earlier: p.approved,
 	}
 	if p.tool == web.SearchTool && p.builtin != nil { // nobody repeats a query, so consent is to searching
 		request.Subject = ""
@@ -77,6 +77,7 @@ func (p *passage) askAbout(ctx context.Context, subject string) error {
 			e.warn("cannot remember the approval: " + err.Error())
 		}
 	default:
+		p.approved = append(p.approved, request.Subject)
 	}
 	// A person may take minutes, and the policy may have changed in that time.
 	if set := s.settings.Load(); set != p.settings && s.refuses(set, set.find(p.serverName()), p.tool) {

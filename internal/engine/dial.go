@@ -13,6 +13,7 @@ import (
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/policy"
 	"github.com/toolpost/toolpost/internal/proc"
+	"github.com/toolpost/toolpost/internal/shellword"
 	"github.com/toolpost/toolpost/internal/transport"
 	"github.com/toolpost/toolpost/internal/upstream"
 )
@@ -21,7 +22,7 @@ import (
 func (sl *slot) Prepare(ctx context.Context) (upstream.Dialer, error) {
 	d := sl.definition.Load()
 	if sl.engine.listensAt(d.server.URL) {
-		return nil, fault.New(fault.Config, "%w", ErrOwnUpstream).WithHint("run: toolpost remove %s", d.server.Name)
+		return nil, fault.New(fault.Config, "%w", ErrOwnUpstream).WithHint("run: toolpost remove %s", shellword.Quote(d.server.Name))
 	}
 	if sl.key.borrowed {
 		return sl.borrow, nil
@@ -105,7 +106,7 @@ func (s *Session) refuseLoop(set *settings) error {
 	for _, m := range set.members {
 		if !m.disabled && slices.Contains(startedBy, gatewayMark(m.server)) {
 			return fault.New(fault.Config, "%s: server %q is this gateway itself, which cannot be its own upstream", m.server.Defined, m.server.Name).
-				WithHint("run: toolpost remove %s", m.server.Name)
+				WithHint("run: toolpost remove %s", shellword.Quote(m.server.Name))
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/policy"
+	"github.com/toolpost/toolpost/internal/shellword"
 	"github.com/toolpost/toolpost/internal/upstream"
 )
 
@@ -95,7 +96,7 @@ func (s *Session) discover(ctx context.Context, members []*member, insist bool) 
 		case <-timer.C:
 			if !w.discovery.over() && w.slot.catalog() == nil && w.slot.failure() == nil {
 				slow := fault.New(fault.Unavailable, "server %q did not list its tools within %v of starting", w.slot.name, s.patience())
-				s.engine.catalogs.SaveFailure(w.slot.server().CatalogKeys, slow.WithHint("see `toolpost logs %s`", w.slot.name))
+				s.engine.catalogs.SaveFailure(w.slot.server().CatalogKeys, slow.WithHint("see `toolpost logs %s`", shellword.Quote(w.slot.name)))
 			}
 		}
 		timer.Stop()

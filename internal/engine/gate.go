@@ -6,6 +6,7 @@ import (
 	"github.com/toolpost/toolpost/internal/config"
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/policy"
+	"github.com/toolpost/toolpost/internal/shellword"
 )
 
 // policyCall describes a tool to the policy. m is nil for a built-in one.
@@ -73,5 +74,5 @@ func scriptsOnly(m *member) policy.Decision {
 
 func (p *passage) denied() *fault.Error {
 	return fault.New(fault.Denied, "policy refused %s (%s)", p.label(), p.decision.Rule).
-		WithHint("`toolpost policy explain %s` shows the rule and its file", p.label())
+		WithHint("`toolpost policy explain %s` shows the rule and its file", shellword.Quote(p.label()))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/policy"
 	"github.com/toolpost/toolpost/internal/protocol"
+	"github.com/toolpost/toolpost/internal/shellword"
 )
 
 // resolve finds the tool as its server offers it now. A refusal that the name
@@ -127,12 +128,16 @@ func (s *Session) unknown(set *settings, ref reference) error {
 	failure := fault.New(fault.NotFound, "there is no %s %q", kind, ref.typed).WithHint("see `toolpost %s`", ref.listing.Member)
 	if ref.member != nil && ref.own != "" {
 		server := ref.member.server.Name
-		failure = fault.New(fault.NotFound, "server %q has no %s %q", server, kind, ref.own).WithHint("see `toolpost %s %s`", ref.listing.Member, server)
+		failure = fault.New(fault.NotFound, "server %q has no %s %q", server, kind, ref.own).WithHint("see `toolpost %s %s`", ref.listing.Member, shellword.Quote(server))
 	} else if server, _, found := strings.Cut(strings.Replace(ref.typed, catalog.Separator, ".", 1), "."); found && ref.member == nil {
 		_, err := set.named(server)
 		failure = fault.From(err)
 	}
 	byModel := s.options.Route == policy.Host || s.options.Route == policy.Chat
+	if m := set.find(ref.typed); m != nil && !byModel && !s.FrontsOne() {
+		server := shellword.Quote(m.server.Name)
+		return failure.WithHint("that is a server: write %s.NAME, with a name from `toolpost %s %[1]s`", server, ref.listing.Member)
+	}
 	var names []string
 	for _, m := range set.members {
 		for _, item := range itemsOf(s.known(m), ref.listing).All {

@@ -11,6 +11,7 @@ import (
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/glob"
 	"github.com/toolpost/toolpost/internal/policy"
+	"github.com/toolpost/toolpost/internal/shellword"
 )
 
 // settings is a config as one session sees it. An edit makes another.
@@ -93,6 +94,7 @@ func (s *Session) reload(change func(*config.Source)) error {
 		failure := s.engine.masked(err)
 		if before := old.outdated.Swap(failure); before == nil || before.Message != failure.Message {
 			s.engine.warn("keeping the last good settings: " + failure.Message)
+			s.client().Changed()
 		}
 		return failure
 	}
@@ -128,7 +130,7 @@ func (m *member) unusable() error {
 	switch {
 	case m.disabled:
 		return fault.New(fault.Unavailable, "server %q is disabled", m.server.Name).
-			WithRetry(false).WithHint("run: toolpost enable %s", m.server.Name)
+			WithRetry(false).WithHint("run: toolpost enable %s", shellword.Quote(m.server.Name))
 	case m.server.Problem != nil:
 		return m.server.Problem
 	default:

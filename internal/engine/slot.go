@@ -11,6 +11,7 @@ import (
 	"github.com/toolpost/toolpost/internal/catalog"
 	"github.com/toolpost/toolpost/internal/config"
 	"github.com/toolpost/toolpost/internal/fault"
+	"github.com/toolpost/toolpost/internal/policy"
 	"github.com/toolpost/toolpost/internal/protocol"
 	"github.com/toolpost/toolpost/internal/rawjson"
 	"github.com/toolpost/toolpost/internal/serverlog"
@@ -170,6 +171,15 @@ func (sl *slot) Failed(reason *fault.Error) {
 	}
 	for _, s := range sl.sessions() {
 		s.client().Changed()
+	}
+}
+
+// StatusChanged implements [upstream.Owner]. A host is shown no states, and would only compare its lists again.
+func (sl *slot) StatusChanged() {
+	for _, s := range sl.sessions() {
+		if s.options.Route != policy.Host {
+			s.client().Changed()
+		}
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/toolpost/toolpost/internal/protocol"
 	"github.com/toolpost/toolpost/internal/rawjson"
 	"github.com/toolpost/toolpost/internal/schema"
+	"github.com/toolpost/toolpost/internal/shellword"
 	"github.com/toolpost/toolpost/internal/upstream"
 )
 
@@ -131,7 +132,7 @@ func (s *Session) lacksCatalog(m *member) error {
 	if failure := sl.failure(); failure != nil && sl.instance.Status().State != upstream.Connecting {
 		return failure
 	}
-	return fault.New(fault.Unavailable, "server %q %w", sl.name, ErrStarting).WithHint("try again, or see `toolpost logs %s`", sl.name)
+	return fault.New(fault.Unavailable, "server %q %w", sl.name, ErrStarting).WithHint("try again, or see `toolpost logs %s`", shellword.Quote(sl.name))
 }
 
 // Tool describes one tool by any of its names. It starts a server only if that has no catalogue.

@@ -89,6 +89,21 @@ func TestAlwaysIsPerHostAndARedirectAsksAgain(t *testing.T) {
 	o.contains(o.call(s, choosing(approval.Once), "webfetch", fetching(site.near+"/away")).Text(), "# Heading", site.far+"/there")
 }
 
+func TestTheInboxAsksOnceForEachHostOfARedirect(t *testing.T) {
+	o := newOffice(t)
+	site, s := o.site("", ""), o.open(policy.Chat)
+	arguments := fmt.Sprintf(`{"url":%q,"refresh":true}`, site.near+"/away")
+	for range 2 { // the approvals are good for one call
+		for _, host := range []string{"127.0.0.1", "localhost"} {
+			entry, err := o.engine.Approvals.Approve(t.Context(), o.call(s, nil, "webfetch", arguments).failure.ApprovalID, false)
+			o.must(err)
+			o.equal("the host asked about", entry.Subject, host)
+		}
+		o.contains(o.text(s, "webfetch", arguments), "# Heading")
+	}
+	o.equal("requests", site.pages.Load(), 2)
+}
+
 func TestWebToolsAreOfferedToAHostOnlyWhenEnabled(t *testing.T) {
 	o := newOffice(t)
 	site, s := o.site("", `"policy":{"allow":["webfetch"]}`), o.open(policy.Host)

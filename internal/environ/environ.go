@@ -56,6 +56,20 @@ func (e Env) Home() string {
 	return e.Get("HOME")
 }
 
+// CutTilde returns what follows a leading ~ that stands for the home folder.
+func CutTilde(path string) (string, bool) {
+	rest, ok := strings.CutPrefix(path, "~")
+	return rest, ok && (rest == "" || os.IsPathSeparator(rest[0]))
+}
+
+// ExpandTilde does what a shell leaves undone, as in --file=~/x, @~/x and a value in quotes.
+func (e Env) ExpandTilde(path string) string {
+	if rest, ok := CutTilde(path); ok && e.Home() != "" {
+		return e.Home() + rest
+	}
+	return path
+}
+
 // List returns sorted NAME=VALUE pairs. It is never nil, because a nil list
 // makes a child process inherit everything.
 func (e Env) List() []string {

@@ -22,7 +22,7 @@ type Dirs struct {
 // Find returns the folders that env selects: TOOLPOST_HOME, else the XDG ones.
 func Find(env environ.Env) (Dirs, error) {
 	if profile := env.Get("TOOLPOST_HOME"); profile != "" {
-		profile, err := filepath.Abs(profile)
+		profile, err := filepath.Abs(env.ExpandTilde(profile))
 		return Dirs{Config: profile, State: filepath.Join(profile, "state")}, err
 	}
 	config, state := filepath.Join(env.Home(), ".config"), filepath.Join(env.Home(), ".local", "state")

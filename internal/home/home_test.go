@@ -17,6 +17,7 @@ import (
 func TestFind(t *testing.T) {
 	for want, env := range map[Dirs]environ.Env{
 		{"/p", "/p/state"}:                                  {"TOOLPOST_HOME": "/p", "XDG_CONFIG_HOME": "/c"},
+		{"/h/p", "/h/p/state"}:                              {"TOOLPOST_HOME": "~/p", "HOME": "/h"},
 		{"/c/toolpost", "/s/toolpost"}:                      {"XDG_CONFIG_HOME": "/c", "XDG_STATE_HOME": "/s"},
 		{"/h/.config/toolpost", "/h/.local/state/toolpost"}: {"HOME": "/h", "XDG_CONFIG_HOME": "relative"},
 	} {

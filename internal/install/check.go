@@ -14,6 +14,7 @@ import (
 	"github.com/toolpost/toolpost/internal/dialect/tree"
 	"github.com/toolpost/toolpost/internal/environ"
 	"github.com/toolpost/toolpost/internal/home"
+	"github.com/toolpost/toolpost/internal/shellword"
 )
 
 // Problem is something stale in a host's entry for toolpost.
@@ -72,7 +73,7 @@ func (t target) check(entry *tree.Node, cfg *config.Config, executable string) (
 	if t.project {
 		again += " --project"
 	} else if t.path != t.file(Options{Source: cfg.Source}, "") {
-		again += " --file " + t.path
+		again += " --file " + shellword.Quote(t.path)
 	}
 	again += "`"
 	report := func(hint, format string, args ...any) {

@@ -7,13 +7,14 @@ import (
 	"github.com/toolpost/toolpost/internal/config"
 	"github.com/toolpost/toolpost/internal/dialect"
 	"github.com/toolpost/toolpost/internal/fault"
+	"github.com/toolpost/toolpost/internal/shellword"
 )
 
 // importServers imports the host's servers, and returns those that toolpost now provides.
 func (t target) importServers(ctx context.Context, source config.Source, report *Report) ([]movedEntry, error) {
 	if t.project {
 		return nil, fault.New(fault.Usage, "--move does not take servers out of a project's shared file").
-			WithHint("run `toolpost import %s`, then install without --move", t.path)
+			WithHint("run `toolpost import %s`, then install without --move", shellword.Quote(t.path))
 	}
 	if !exists(t.path) {
 		return nil, nil

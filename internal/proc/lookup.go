@@ -29,11 +29,7 @@ func resolve(ctx context.Context, spec Spec) (path string, env environ.Env, err 
 	} else if hasFolder(spec.Command) {
 		return "", nil, notAProgram(spec)
 	}
-	for _, folder := range loginFolders(ctx, spec.Env) {
-		if !slices.Contains(folders, folder) {
-			folders = append(folders, folder)
-		}
-	}
+	folders = distinct(append(folders, loginFolders(ctx, spec.Env)...))
 	if path = find(spec.Command, folders, spec); path == "" {
 		return "", nil, fault.New(fault.Unavailable, "command %q was not found in: %s", spec.Command, strings.Join(folders, ", ")).
 			WithHint("%s", missingHint(spec.Command)).WithRetry(false)
@@ -42,6 +38,16 @@ func resolve(ctx context.Context, spec Spec) (path string, env environ.Env, err 
 	maps.Copy(env, spec.Env)
 	env["PATH"] = strings.Join(folders, string(filepath.ListSeparator))
 	return path, env, nil
+}
+
+// distinct leaves out repeated and empty entries.
+func distinct(folders []string) (kept []string) {
+	for _, folder := range folders {
+		if folder != "" && !slices.Contains(kept, folder) {
+			kept = append(kept, folder)
+		}
+	}
+	return kept
 }
 
 // Find returns the program that [Start] would run, or the error that it would give.

@@ -142,6 +142,13 @@ func TestStartFailuresNameTheCause(t *testing.T) {
 	}
 }
 
+func TestAMissingCommandNamesEachFolderOnce(t *testing.T) {
+	_, err := Find(t.Context(), Spec{Command: "ghost", Env: environ.Env{"PATH": "/one:/two::/one:/three", "HOME": t.TempDir()}})
+	if err == nil || !strings.Contains(err.Error(), "in: /one, /two, /three") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestLoginShellSuppliesCommandAndInterpreter(t *testing.T) {
 	home, bin := t.TempDir(), t.TempDir()
 	writeScript(t, home+"/.profile", "printf welcome; echo asked$TOKEN >>$HOME/log; export PATH=$PATH:"+bin)

@@ -203,7 +203,14 @@ func (c *checker) checkObject(n *node, object rawjson.Value) *problem {
 	given := index(object)
 	absent := func(name string) bool { return given[name] == nil }
 	if slices.ContainsFunc(n.required, absent) {
-		return missing(n, object, slices.DeleteFunc(slices.Clone(n.required), func(name string) bool { return !absent(name) }))
+		// Schema generators list an argument with a default as required, and the server fills it in.
+		lacking := slices.DeleteFunc(slices.Clone(n.required), func(name string) bool {
+			return !absent(name) || n.properties[name] != nil && describe(n.properties[name]).Default != nil
+		})
+		if len(lacking) > 0 {
+			return missing(n, object, lacking)
+		}
+		c.doubts++
 	}
 	for name := range rawjson.Members(object) {
 		if p := c.checkMember(n, string(name), given[string(name)]); p != nil {

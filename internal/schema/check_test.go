@@ -123,3 +123,17 @@ func BenchmarkValidate(b *testing.B) {
 		}
 	}
 }
+
+func TestARequiredArgumentWithADefaultMayBeLeftOut(t *testing.T) {
+	s := Compile(raw(`{"type":"object","required":["scale","type","path"],"$defs":{"type":{"default":"png"}},
+		"properties":{"scale":{"enum":["css","device"],"default":"css"},"type":{"$ref":"#/$defs/type"},"path":{"type":"string"}}}`))
+	for args, want := range map[string]string{
+		`{"path":"a"}`:           "<nil>",
+		`{}`:                     `missing required argument "path"`,
+		`{"path":"a","scale":1}`: `argument "scale" must be "css" or "device"`,
+	} {
+		if got := fmt.Sprint(s.Validate(raw(args))); got != want {
+			t.Errorf("%s: got %s, want %s", args, got, want)
+		}
+	}
+}

@@ -10,11 +10,17 @@ import (
 func Join(words []string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		if quoted[i] = word; word == "" || strings.ContainsFunc(word, special) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
+		quoted[i] = Quote(word)
 	}
 	return strings.Join(quoted, " ")
+}
+
+// Quote returns word as one argument, in quotes if it needs them.
+func Quote(word string) string {
+	if word == "" || strings.ContainsFunc(word, special) {
+		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return word
 }
 
 func special(r rune) bool {

@@ -10,6 +10,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -56,6 +57,9 @@ type Store struct {
 	dirs   home.Dirs
 	folder string
 }
+
+// Owner stands for the token in what it leaves behind. A later token may have the name of one that was revoked.
+func (t Token) Owner() string { return fmt.Sprintf("%s#%.12s", t.Name, t.ID) }
 
 // Open returns a profile's store, and reads nothing.
 func Open(dirs home.Dirs) *Store { return &Store{dirs, dirs.In("tokens")} }

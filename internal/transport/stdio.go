@@ -59,7 +59,7 @@ func (c *stdioConn) run(writeFailed <-chan error) {
 	readAll := make(chan struct{})
 	go func() {
 		defer close(readAll)
-		readLines(c.process.Stdout, c.to)
+		_ = readLines(c.process.Stdout, c.to) // how the process ended says more
 	}()
 	cause := errors.New("the process closed its stdout")
 	select {

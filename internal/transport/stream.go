@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"sync/atomic"
 
+	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/jsonrpc"
 )
 
@@ -23,19 +24,23 @@ func OverStream(stream io.ReadWriteCloser, peer string, to Receiver) Conn {
 	c.writer = jsonrpc.NewWriter(stream, func(error) { _ = stream.Close() })
 	go func() {
 		defer close(c.done)
-		readLines(stream, to)
-		if c.writer.Close(); !c.closing.Load() {
+		err := readLines(stream, to)
+		switch c.writer.Close(); {
+		case c.closing.Load():
+		case fault.Is(err, fault.ConnectionLost): // the stream knows better
+			to.Lost(err)
+		default:
 			to.Lost(lost("%s closed the connection", peer))
 		}
 	}()
 	return c
 }
 
-func readLines(stream io.Reader, to Receiver) {
+func readLines(stream io.Reader, to Receiver) error {
 	for lines := jsonrpc.NewReader(stream); ; {
 		messages, line, err := lines.Next()
 		if err != nil {
-			return
+			return err
 		}
 		deliver(to, messages, line)
 	}

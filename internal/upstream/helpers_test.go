@@ -125,6 +125,7 @@ func (r *rig) Prepare(context.Context) (Dialer, error) {
 func (r *rig) Cached() *catalog.Catalog    { return r.cached }
 func (r *rig) Redact(raw []byte) []byte    { return raw }
 func (r *rig) Discovered(*catalog.Catalog) { r.discovered.Add(1) }
+func (r *rig) StatusChanged()              {}
 func (r *rig) Failed(reason *fault.Error)  { r.Log("failed", reason.Message) }
 
 func (r *rig) Notified(method string, params rawjson.Value) { r.Log(method, string(params)) }

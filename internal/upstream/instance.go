@@ -12,9 +12,11 @@ import (
 	"time"
 
 	"github.com/toolpost/toolpost/internal/catalog"
+	"github.com/toolpost/toolpost/internal/config"
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/protocol"
 	"github.com/toolpost/toolpost/internal/rawjson"
+	"github.com/toolpost/toolpost/internal/shellword"
 	"github.com/toolpost/toolpost/internal/transport"
 )
 
@@ -135,12 +137,18 @@ func (i *Instance) explain(err error) *fault.Error {
 	if failure.Code == fault.Timeout {
 		return failure.WithHint("check whether it took effect before repeating it; to wait longer, raise callTimeoutMs or pass --timeout")
 	}
-	return failure.WithHint("check whether it took effect before repeating it; `toolpost logs %s` may say why", i.spec.Name)
+	if i.spec.Name == config.AdhocName {
+		return failure.WithHint("check whether it took effect before repeating it")
+	}
+	return failure.WithHint("check whether it took effect before repeating it; `toolpost logs %s` may say why", shellword.Quote(i.spec.Name))
 }
 
 // named completes the commands in a hint from a layer that does not know the server's name.
 func (i *Instance) named(failure *fault.Error) *fault.Error {
-	name := i.spec.Name
+	if i.spec.Name == config.AdhocName { // it has no name until it is saved
+		return failure
+	}
+	name := shellword.Quote(i.spec.Name)
 	return failure.WithHint("%s", strings.NewReplacer("login NAME", "login "+name, "logs NAME", "logs "+name).Replace(failure.Hint))
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/toolpost/toolpost/internal/config"
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/protocol"
+	"github.com/toolpost/toolpost/internal/shellword"
 	"github.com/toolpost/toolpost/internal/transport"
 )
 
@@ -60,6 +61,7 @@ func backoff(initial, longest time.Duration, failures int) time.Duration {
 func (i *Instance) enterLocked(state State) {
 	if i.status.State != state {
 		i.status.State, i.status.Since = state, time.Now()
+		go i.spec.Owner.StatusChanged()
 	}
 }
 
@@ -177,7 +179,7 @@ func (i *Instance) unavailable(ctx context.Context, err error, patience time.Dur
 		return fault.New(fault.Unavailable, "server %q was stopped while it was starting", name)
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return fault.New(fault.Unavailable, "server %q did not answer within %v of starting", name, patience).
-			WithHint("see `toolpost logs %s`; if it is only slow, raise its startupTimeoutMs", name)
+			WithHint("see `toolpost logs %s`; if it is only slow, raise its startupTimeoutMs", shellword.Quote(name))
 	case cause.Code == fault.Config || cause.Code == fault.NotFound || cause.Code == fault.Untrusted:
 		failure.Code, failure.Retryable = fault.Config, false
 	case cause.Code == fault.Unavailable:
@@ -185,8 +187,11 @@ func (i *Instance) unavailable(ctx context.Context, err error, patience time.Dur
 	case cause.Code == fault.ServerError || cause.Code == fault.Limit:
 		failure.Retryable = false
 	}
+	if failure.Hint == "" && name == config.AdhocName {
+		return failure.WithHint("check its URL or command")
+	}
 	if failure.Hint == "" {
-		return failure.WithHint("see `toolpost logs %s`, then try `toolpost test %s`", name, name)
+		return failure.WithHint("see `toolpost logs %s`, then try `toolpost test %[1]s`", shellword.Quote(name))
 	}
 	return failure
 }
@@ -272,8 +277,9 @@ func (i *Instance) follow(c *connection) {
 	defer cancel()
 	err := i.refresh(ctx, c)
 	i.mu.Lock()
-	if i.conn == c && c.alive() {
-		i.status.Stale = err != nil
+	if stale := err != nil; i.conn == c && c.alive() && i.status.Stale != stale {
+		i.status.Stale = stale
+		go i.spec.Owner.StatusChanged()
 	}
 	i.mu.Unlock()
 	select {

@@ -51,6 +51,8 @@ type Owner interface {
 	Discovered(c *catalog.Catalog)
 	// Failed takes the reason for each failed attempt to connect.
 	Failed(reason *fault.Error)
+	// StatusChanged says that the state or the stale mark has changed.
+	StatusChanged()
 	// Notified takes a notification that belongs to no one call. It must not block.
 	Notified(method string, params rawjson.Value)
 	// Answer gets input that no one call can be asked for. contested is true when

@@ -17,6 +17,7 @@ const (
 	EventQuestion       EventType = "question"        // Question: the run waits for an Answer
 	EventQuestionClosed EventType = "question_closed" // Question: answered or withdrawn
 	EventTools          EventType = "tools"           // Added and Removed
+	EventServers        EventType = "servers"         // a server's state, its prompts or the config may have changed
 	EventState          EventType = "state"           // Execution; with the input's Text when it is queued
 	EventNotice         EventType = "notice"          // Text: a line for the user
 )

@@ -105,7 +105,7 @@ type EventQuery struct {
 	Cursor    int64  `json:"cursor,omitzero"`
 	Limit     int    `json:"limit,omitzero"`
 	TimeoutMs int64  `json:"timeout_ms,omitzero"`
-	Deltas    bool   `json:"deltas,omitzero"` // include text and tool_progress events
+	Deltas    bool   `json:"deltas,omitzero"` // include text, tool_progress and servers events
 }
 
 // EventPage is one page of events.
