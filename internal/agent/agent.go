@@ -160,7 +160,7 @@ func (a *Agent) EndRuns(ctx context.Context, owner string) error {
 		ending.Go(func() error {
 			held, err := a.hold(Caller{Owner: owner}, l.id)
 			if err != nil {
-				return nil //nolint:nilerr // it has been deleted, which stops it too
+				return nil // it has been deleted, which stops it too
 			}
 			defer held.release()
 			defer held.tools.close()
