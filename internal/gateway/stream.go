@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"sync/atomic"
 	"time"
 
 	"github.com/toolpost/toolpost/internal/engine"
@@ -46,8 +45,8 @@ func Serve(ctx context.Context, session *engine.Session, in io.Reader, out io.Wr
 }
 
 func (c *Conn) read(in io.Reader, out Sink) {
-	crew := crew{idle: make(chan func())}
-	defer close(crew.idle)
+	var crew crew
+	defer crew.dismiss()
 	for lines := jsonrpc.NewReader(in); ; {
 		messages, _, err := lines.Next()
 		if err != nil {
@@ -61,33 +60,5 @@ func (c *Conn) read(in io.Reader, out Sink) {
 				crew.run(work)
 			}
 		}
-	}
-}
-
-// maxIdle bounds the goroutines that a crew keeps.
-const maxIdle = 64
-
-// crew runs each piece of work at once, on a goroutine that has done some before if one
-// is idle. Growing a new one's stack would be a tenth of a call's cost.
-type crew struct {
-	idle    chan func()
-	waiting atomic.Int32
-}
-
-func (c *crew) run(work func()) {
-	select {
-	case c.idle <- work:
-	default:
-		go c.serve(work)
-	}
-}
-
-func (c *crew) serve(work func()) {
-	for work != nil {
-		work()
-		if work = nil; c.waiting.Add(1) <= maxIdle {
-			work = <-c.idle
-		}
-		c.waiting.Add(-1)
 	}
 }
