@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 )
 
 // codingAgent is a real agent, and how to run it with no network.
@@ -177,15 +178,30 @@ func TestApprovalReachesCodex(t *testing.T) {
 	model := u.installInto(codingAgents[0], agentWrites, strings.Replace(agentWrites, "approved", "refused", 1))
 	screen := u.terminal(120, 50)
 	screen.enter("codex --no-daemon --no-alt-screen -c '" + codexTrustsToolpost + "' go")
-	screen.await(`(?s)Run files\.write_file\?.*Allow once`)
-	screen.press("Enter")
+	answerCodex(screen, `(?s)Run files\.write_file\?.*approved.*Allow once`, "Enter", model, "result 0:")
 	wantText(t, stepResult(t, model, 0), "Successfully wrote")
-	screen.await(`(?s)Run files\.write_file\?.*refused.*4\. No`)
-	screen.press("4")
+	answerCodex(screen, `(?s)Run files\.write_file\?.*refused.*4\. No`, "4", model, "result 1:")
 	wantText(t, stepResult(t, model, 1), "did not approve")
 	if written, err := os.ReadFile(filepath.Join(u.workspace, "new.txt")); string(written) != "approved" {
 		t.Errorf("the file holds %q: %v", written, err)
 	}
+}
+
+// answerCodex presses a key in a form. Codex can drop one that comes as the form opens,
+// so it is pressed again if the same form is still there much later.
+func answerCodex(screen *terminal, form, key string, model *output, result string) {
+	screen.await(form)
+	screen.press(key)
+	pressed := time.Now()
+	await(screen.user.t, result, func() string {
+		shown := screen.text()
+		if time.Since(pressed) > 15*time.Second && regexp.MustCompile(form).MatchString(shown) && !strings.Contains(model.String(), result) {
+			screen.user.t.Logf("pressing %s again on:\n%s", key, shown)
+			screen.press(key)
+			pressed = time.Now()
+		}
+		return model.String() + shown
+	})
 }
 
 func TestImportAsksAtTheTerminal(t *testing.T) {
