@@ -1,6 +1,7 @@
 package handoff
 
 import (
+	"errors"
 	"sync"
 	"syscall"
 	"unsafe"
@@ -83,9 +84,9 @@ func (c *command) step() (exited bool) {
 }
 
 func (c *command) print(output []byte) {
-	switch err := writeAll(1, output); err { //nolint:errorlint // system calls return a bare Errno
-	case nil:
-	case syscall.EPIPE:
+	switch err := writeAll(1, output); {
+	case err == nil:
+	case errors.Is(err, syscall.EPIPE):
 		syscall.Exit(128 + int(syscall.SIGPIPE)) // as any program whose reader has left
 	default:
 		c.err = ErrOutput
