@@ -63,7 +63,7 @@ type user struct {
 
 func newUser(t *testing.T) *user {
 	t.Helper()
-	root := t.TempDir()
+	root := scratch(t)
 	u := &user{t: t, home: filepath.Join(root, "home"), profile: filepath.Join(root, "profile"), workspace: filepath.Join(root, "work")}
 	for _, dir := range []string{u.home, u.profile, u.workspace} {
 		if err := os.Mkdir(dir, 0o700); err != nil {
@@ -74,6 +74,24 @@ func newUser(t *testing.T) *user {
 	u.env = []string{"HOME=" + u.home, "TOOLPOST_HOME=" + u.profile, "PATH=" + path, "LANG=C.UTF-8", "DO_NOT_TRACK=1", "NO_UPDATE_NOTIFIER=1"}
 	t.Cleanup(func() { u.try("daemon", "stop") })
 	return u
+}
+
+// scratch is t.TempDir for a folder that others' programs may still write to while they exit.
+func scratch(t testing.TB) string {
+	t.Helper()
+	dir, err := os.MkdirTemp("", "toolpost-user-")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		for deadline := time.Now().Add(patience); os.RemoveAll(dir) != nil; time.Sleep(100 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Errorf("something keeps writing to %s", dir)
+				return
+			}
+		}
+	})
+	return dir
 }
 
 // write puts a file at a path, which is in the workspace unless it is absolute.
