@@ -20,6 +20,7 @@ export async function browse(root, params, signal, source) {
   const split = h(".split", h("section.card.index", h(".filters", search, server), list, footer), detail);
   const nextLoad = latest(signal), nextDetail = latest(signal);
   let items = [], total = 0, chosen = params.item;
+  let awaited = null; // the offset of the load in progress
   search.onkeydown = (event) => {
     if (event.key !== "ArrowDown" && event.key !== "Enter") return;
     event.preventDefault();
@@ -28,17 +29,20 @@ export async function browse(root, params, signal, source) {
 
   async function load(offset = 0) {
     const query = { text: search.value.trim(), server: server.value, offset }, loading = nextLoad();
+    awaited = offset;
     remember({ q: query.text, server: query.server });
     if (!items.length) fill(footer, "Loading…");
     try {
       const page = await source.load(query, loading);
       loading.throwIfAborted();
+      awaited = null;
       items = [...items.slice(0, offset), ...page.items];
       total = page.total;
       draw();
       if (!offset) list.scrollTop = 0;
     } catch (error) {
       if (isAbort(error)) return;
+      awaited = null;
       items = [];
       fill(list, failureOrSignIn(error));
       fill(footer);
@@ -59,6 +63,7 @@ export async function browse(root, params, signal, source) {
     const content = await source.detail(item, opening, () => {
       items = items.map((listed) => (listed.id === item.id ? item : listed)); // the list may have been loaded again
       draw();
+      if (awaited !== null) load(awaited); // its answer may be from before the change
     }).catch(failure);
     if (opening.aborted) return;
     fill(detail, button(`← All ${source.noun}s`, close, { class: "link back" }), content);
