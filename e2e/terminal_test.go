@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 )
 
 // terminal is a user's shell in tmux, on a tmux server of its own.
@@ -39,8 +40,13 @@ func (s *terminal) tmux(args ...string) string {
 	return o.stdout
 }
 
-// enter types a line.
+// enter types a line. If that begins by clearing the screen, it waits for that first,
+// so that what follows cannot mistake an earlier command's prompt for this one's.
 func (s *terminal) enter(line string) {
+	if strings.HasPrefix(line, "clear;") {
+		s.enter("clear")
+		s.await(`\A(\$ *)+\s*\z`)
+	}
 	s.tmux("send-keys", "-l", "--", line)
 	s.press("Enter")
 }
