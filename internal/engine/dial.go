@@ -73,7 +73,7 @@ func (e *Engine) resolve(ctx context.Context, d *definition) (*config.Endpoint, 
 	e.Redactor.AddNamed(d.config.Source.Env)
 	endpoint, err := d.config.Resolve(ctx, d.server, e.Secrets.Get)
 	if err == nil {
-		e.learn(endpoint)
+		e.learn(endpoint, func(string) bool { return false }) // a password may well hold ${ and }
 	}
 	return endpoint, err
 }

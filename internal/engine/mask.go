@@ -18,7 +18,7 @@ func (s *Session) teach(set *settings) {
 		e.Redactor.AddNamed(cfg.Source.Env)
 		for _, server := range cfg.Servers {
 			if server.URL != "" || len(server.Env) > 0 || strings.Contains(strings.Join(server.Args, " "), "://") {
-				e.learn(cfg.Preview(server))
+				e.learn(cfg.Preview(server), isExpression)
 			}
 		}
 		for _, provider := range cfg.Providers {
@@ -28,11 +28,12 @@ func (s *Session) teach(set *settings) {
 	})
 }
 
-func (e *Engine) learn(endpoint *config.Endpoint) {
+// learn masks an endpoint's credentials, apart from values that are still unevaluated.
+func (e *Engine) learn(endpoint *config.Endpoint, unevaluated func(string) bool) {
 	evaluated := func(values map[string]string) map[string]string {
 		kept := make(map[string]string, len(values))
 		for name, value := range values {
-			if !isExpression(value) {
+			if !unevaluated(value) {
 				kept[name] = value
 			}
 		}
@@ -43,11 +44,13 @@ func (e *Engine) learn(endpoint *config.Endpoint) {
 	}
 	e.Redactor.AddNamed(evaluated(endpoint.Headers))
 	for _, address := range append([]string{endpoint.URL}, endpoint.Args...) {
-		if strings.Contains(address, "://") && !isExpression(address) {
+		if strings.Contains(address, "://") && !unevaluated(address) {
 			e.Redactor.AddURL(address)
 		}
 	}
-	e.learnLiteral(endpoint.OAuth.ClientSecret)
+	if !unevaluated(endpoint.OAuth.ClientSecret) {
+		e.Redactor.Add(endpoint.OAuth.ClientSecret)
+	}
 	if name := endpoint.Auth.BearerEnv; name != "" {
 		e.Redactor.Add(endpoint.Env.Get(name))
 	}
