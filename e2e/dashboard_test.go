@@ -276,9 +276,10 @@ func TestDashboardEditsTheConfig(t *testing.T) {
 	p.eval(`(window.answers = [], window.fetch = ((fetch) => async (...args) => { const r = await fetch(...args); answers.push(await r.clone().text()); return r })(fetch), "")`)
 	p.press("Edit")
 	p.enter(`[aria-label="Variable name"]`, "HOME_DIR")
+	u.run("set", "db", "timeoutMs", "7000")
 	p.keys(kb.Tab + "${HOME} $x" + kb.Enter)
 	p.dialogGone()
-	wantText(t, config(), "// Kept.", fmt.Sprintf(`["a\nb", "", "--token", %[1]q], "env": {"KEY": %[1]q, "EMPTY": "", "HOME_DIR": "${HOME} $x"}, "timeoutMs": 9000`, stored))
+	wantText(t, config(), "// Kept.", fmt.Sprintf(`["a\nb", "", "--token", %[1]q], "env": {"KEY": %[1]q, "EMPTY": "", "HOME_DIR": "${HOME} $x"}, "timeoutMs": 7000`, stored))
 	if answers := p.eval(`answers`); !strings.Contains(answers, `"KEY"`) || strings.Contains(answers, stored) || strings.Contains(config(), "pasted") {
 		t.Errorf("the page got %s\nand the config is %s", answers, config())
 	}

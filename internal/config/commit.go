@@ -191,13 +191,12 @@ func (d *draft) prune(name string, path ...string) error {
 
 // update turns the value at path from old into wanted, member by member.
 func (d *draft) update(old, wanted rawjson.Value, name string, path ...string) error {
-	ordered := slices.Equal(path, []string{"toolExposure"})
 	switch {
 	case bytes.Equal(old, wanted):
 		return nil
 	case wanted == nil:
 		return d.delete(name, path...)
-	case old.Kind() != '{' || ordered:
+	case !changesByMember(old, path):
 		return d.set(wanted, name, path...)
 	}
 	for key, value := range rawjson.Members(wanted) {

@@ -153,34 +153,3 @@ func Unset(ctx context.Context, src Source, name string, scope Scope, key string
 		return err
 	}})
 }
-
-// Written returns an entry as it is typed, without defaults or other scopes.
-func Written(src Source, name string, scope Scope) (Entry, Origin, error) {
-	entry, err := findEntry(src, name, scope, nil)
-	if err != nil {
-		return Entry{}, Origin{}, err
-	}
-	return entry.Entry, entry.origin, nil
-}
-
-// Replace makes the entry that [Written] returns equal to entry. It touches only
-// the keys that differ, so comments and unknown keys stay, and so does a value
-// that entry has as [Entry.Withheld] showed it.
-func Replace(ctx context.Context, src Source, name string, scope Scope, entry Entry) (Edit, error) {
-	old, err := findEntry(src, name, scope, nil)
-	if err != nil {
-		return Edit{}, err
-	}
-	scope = old.origin.Scope
-	return commit(ctx, src, scope, change{src: src, scope: scope, names: []string{name}, apply: func(d *draft) error {
-		old := d.entry(name)
-		if old == nil {
-			return d.noEntry(name, scope)
-		}
-		wanted, err := entry.restore(old.Entry)
-		if err != nil {
-			return err
-		}
-		return d.update(rawjson.Encode(old.Entry), rawjson.Encode(wanted), name)
-	}})
-}

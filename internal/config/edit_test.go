@@ -92,8 +92,9 @@ func TestReplaceKeepsComments(t *testing.T) {
 	w.user(servers(`"a": {"command": "x", /* why */ "env": {"A": "1" /* one */, "B": "2"}}`))
 	entry, _, err := Written(w.Source, "a", "")
 	w.must(err)
-	entry.Env["B"] = "3"
-	w.edited(Replace(t.Context(), w.Source, "a", "", entry))
+	edited := entry.Withheld()
+	edited.Env["B"] = "3"
+	w.edited(Replace(t.Context(), w.Source, "a", "", entry.Withheld(), edited))
 	w.equal(w.read(w.UserFile()), servers(`"a": {"command": "x", /* why */ "env": {"A": "1" /* one */, "B": "3"}}`))
 }
 

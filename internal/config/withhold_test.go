@@ -46,17 +46,20 @@ func TestReplaceKeepsWithheldValues(t *testing.T) {
 	entry.Args = []string{"--verbose", "--api-key", secret.Mask}
 	entry.Env["B"] = "new"
 	delete(entry.Env, "C")
-	w.edited(Replace(t.Context(), w.Source, "db", "", entry))
+	w.edited(Replace(t.Context(), w.Source, "db", "", written.Withheld(), entry))
 	w.equal(w.server("db").Args, []string{"--verbose", "--api-key", "second-key"})
 	w.equal(w.server("db").Env, map[string]string{"A": "kept", "B": "new"})
 
+	written, _, err = Written(w.Source, "db", "")
+	w.must(err)
+	entry = written.Withheld()
 	entry.Env["RENAMED"] = secret.Mask
-	w.fails(errorOf(Replace(t.Context(), w.Source, "db", "", entry)), fault.Usage, "env", "withheld")
+	w.fails(errorOf(Replace(t.Context(), w.Source, "db", "", written.Withheld(), entry)), fault.Usage, "env", "withheld")
 }
 
 func TestAWithheldCredentialCannotBeSentToAnotherHost(t *testing.T) {
 	w := newWorld(t)
 	w.user(servers(`"wiki": {"url": "https://a.example.com/?token=in-the-url"}`))
-	moved := Entry{URL: "https://b.example.com/?token=" + secret.Mask}
-	w.fails(errorOf(Replace(t.Context(), w.Source, "wiki", "", moved)), fault.Usage, "url")
+	shown, moved := Entry{URL: "https://a.example.com/?token=" + secret.Mask}, Entry{URL: "https://b.example.com/?token=" + secret.Mask}
+	w.fails(errorOf(Replace(t.Context(), w.Source, "wiki", "", shown, moved)), fault.Usage, "url")
 }

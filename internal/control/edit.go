@@ -18,7 +18,7 @@ const (
 
 	// ReadEntry gives one scope's entry as it is written, but see [config.Entry.Withheld].
 	ReadEntry Op[Target, WrittenEntry] = "config.read"
-	// ReplaceEntry keeps each value that comes back as ReadEntry withheld it.
+	// ReplaceEntry writes only what differs between the edit's Shown and its Entry.
 	ReplaceEntry Op[EntryEdit, config.Edit] = "config.replace"
 
 	// PlanRemoval says what RemoveServer would delete, so that a person can be asked.
@@ -40,6 +40,7 @@ type EntryEdit struct {
 	Target
 	Entry config.Entry `json:"entry"`
 	Force bool         `json:"force,omitzero"`
+	Shown config.Entry `json:"shown,omitzero"` // for [ReplaceEntry], what [ReadEntry] gave
 }
 
 // UnmarshalJSON refuses a key that an entry does not have, which would be lost without a word.
@@ -107,7 +108,7 @@ func handleEdits(s *Server) {
 		return WrittenEntry{entry.Withheld(), origin}, err
 	})
 	ReplaceEntry.Handle(s, func(ctx context.Context, r *Request, in EntryEdit) (config.Edit, error) {
-		return config.Replace(ctx, r.Source(), in.Name, in.Scope, in.Entry)
+		return config.Replace(ctx, r.Source(), in.Name, in.Scope, in.Shown, in.Entry)
 	})
 	PlanRemoval.Handle(s, s.planRemoval)
 	RemoveServer.Handle(s, s.remove)

@@ -26,10 +26,10 @@ export async function check(operation, name) {
 }
 
 // saved confirms an edit, and connects so that the list shows whether the server works.
-export async function saved(names, warnings) {
+export async function saved(names, warnings, connect = "servers.reload") {
   done(`Saved ${names.join(", ")}`, warnings);
   await refresh();
-  for (const name of names) op("servers.reload", { name }).then(refresh, () => {}); // its state shows a failure
+  for (const name of names) op(connect, { name }).then(refresh, () => {}); // its state shows a failure
 }
 
 export async function stop(name) {

@@ -33,8 +33,8 @@ export function addServer() {
 export async function editServer(name, scope) {
   const draft = await op("config.read", { name, scope }), entry = entryForm(draft.entry);
   const action = async () => {
-    const { warnings } = await op("config.replace", { name, scope, entry: entry.read() });
-    await saved([name], warnings);
+    const { warnings } = await op("config.replace", { name, scope, shown: draft.entry, entry: entry.read() });
+    await saved([name], warnings, "servers.probe"); // a reload would restart every agent's copy, even for a new description
   };
   openDialog({ title: `Edit ${name}`, wide: true, submit: { label: "Save", action }, body: [h("p.muted", h("code", place(draft.origin))), entry.element] });
 }

@@ -9,8 +9,16 @@ const expressions = "Saved as typed. ${VAR} and ${secret:NAME} keep a credential
 // mask stands for a value that toolpost withholds from the page. Sent back unchanged, it keeps that value.
 const mask = "[redacted-by-toolpost]";
 
+// The keys that have a field, for each kind of entry. Any other key is shown as JSON.
+const keysOf = { program: ["command", "args", "env", "cwd"], remote: ["url", "type", "headers"], override: ["env", "headers"] };
+const commonKeys = ["description", "permission", "exposure", "share"];
+
 export function entryForm(entry) {
-  const { type, command, args = [], env = {}, cwd, url, headers = {}, description, permission, exposure, share, ...others } = entry;
+  let kind = entry.url !== undefined ? "remote" : entry.command !== undefined ? "program" : "override";
+  const saysStdio = kind === "program" && entry.type === "stdio";
+  const hasField = (key) => [...keysOf[kind], ...commonKeys].includes(key) || (key === "type" && saysStdio);
+  const pick = (wanted) => Object.fromEntries(Object.entries(entry).filter(([key]) => hasField(key) === wanted));
+  const { type, command, args = [], env = {}, cwd, url, headers = {}, description, permission, exposure, share } = pick(true), others = pick(false);
 
   function text(attributes, given) {
     const input = h("input", { spellcheck: "false", ...attributes });
@@ -35,7 +43,7 @@ export function entryForm(entry) {
   const words = rows("Argument", args, (word) => [text({ "aria-label": "Argument", placeholder: "One argument a row" }, word)]);
   words.read = () => unlessEmpty(words.values().flat());
   const program = { command: text({ name: "command", placeholder: "npx", required: true }, command), args: words, env: pairs("Variable", env), cwd: text({ name: "cwd", placeholder: "The workspace" }, cwd) };
-  const remote = { url: text({ name: "url", placeholder: "https://mcp.example.com/mcp", required: true }, url), type: choice("type", ["http", "sse", "ws"], type === "stdio" ? "" : type), headers: pairs("Header", headers) };
+  const remote = { url: text({ name: "url", placeholder: "https://mcp.example.com/mcp", required: true }, url), type: choice("type", ["http", "sse", "ws"], saysStdio ? "" : type), headers: pairs("Header", headers) };
   const common = {
     description: text({ name: "description" }, description),
     permission: choice("permission", ["auto", "allow", "ask", "deny"], permission),
@@ -52,11 +60,10 @@ export function entryForm(entry) {
     override: () => [group("Environment", program.env, expressions), group("Headers", remote.headers)],
   };
   const kinds = {
-    program: () => ({ type: type === "stdio" ? type : undefined, ...readAll(program) }),
+    program: () => ({ type: saysStdio ? type : undefined, ...readAll(program) }),
     remote: () => readAll(remote),
-    override: () => ({ ...readAll(program), ...readAll(remote) }),
+    override: () => readAll({ env: program.env, headers: remote.headers }),
   };
-  let kind = url !== undefined ? "remote" : command !== undefined ? "program" : "override";
   const connection = h(".stack");
   const show = (chosen) => fill(connection, views[(kind = chosen)]());
   show(kind);
