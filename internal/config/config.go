@@ -32,6 +32,7 @@ type Source struct {
 type Config struct {
 	Source    Source
 	Workspace string    // "" when there is none
+	LocalKey  string    // the member of projects in which a new local server is saved
 	Servers   []*Server // sorted by name, disabled and broken ones too
 	Policy    Policy
 	Project   Project

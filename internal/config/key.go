@@ -80,7 +80,7 @@ func (c *Config) fingerprint(s *Server, e *Endpoint, postponed []expression) fin
 	}
 	if name := e.Auth.Provider; name != "" {
 		x := c.expander()
-		f.add(x.text(c.Providers[name].APIKey), env.Get(keyVariable(name)))
+		f.add(x.text(c.Providers[name].APIKey), env.Get(KeyVariable(name)))
 		postponed = append(postponed, x.postponed...)
 	}
 	for _, late := range postponed {

@@ -21,6 +21,7 @@ func Load(src Source) (*Config, error) {
 	if len(l.fatal) > 0 {
 		return nil, l.fatal[0].Err()
 	}
+	l.LocalKey = l.serversPath(ScopeLocal, "")[1]
 	for _, name := range l.names() {
 		server, problems := l.build(name, l.layers[name])
 		l.Servers = append(l.Servers, server)

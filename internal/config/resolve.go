@@ -80,7 +80,7 @@ func (c *Config) ProviderKey(ctx context.Context, name string, secrets Secrets) 
 		return "", fault.New(fault.Config, "there is no provider %q", name).
 			WithHint(`add it under "providers" in %s`, cmp.Or(c.Source.UserFile(), "the config")).Suggest(name, known)
 	}
-	provider, variable := c.Providers[name], keyVariable(name)
+	provider, variable := c.Providers[name], KeyVariable(name)
 	if provider.APIKey != "" || variable == "" {
 		return c.expandField(ctx, provider.APIKey, secrets, "providers", name, "apiKey")
 	}
@@ -93,11 +93,11 @@ func (c *Config) ProviderKey(ctx context.Context, name string, secrets Secrets) 
 
 func (c *Config) hasProvider(name string) bool {
 	_, written := c.Providers[name]
-	return written || keyVariable(name) != ""
+	return written || KeyVariable(name) != ""
 }
 
-// keyVariable names the usual variable of a provider that needs no declaring.
-func keyVariable(provider string) string {
+// KeyVariable names the usual variable of a provider that needs no declaring.
+func KeyVariable(provider string) string {
 	switch provider {
 	case "anthropic":
 		return "ANTHROPIC_API_KEY"

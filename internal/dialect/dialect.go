@@ -36,6 +36,8 @@ type Server struct {
 	Secrets  []Secret     `json:"secrets"`
 	// Place is the path of the server's entry in its file.
 	Place []string `json:"-"`
+
+	heldBack bool // it is disabled for a restriction that toolpost cannot keep
 }
 
 // Secret is a value that the user must now give to `toolpost secret set`.

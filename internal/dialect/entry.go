@@ -179,6 +179,7 @@ func (e *entry) disable() { e.Entry.Enabled = new(false) }
 // restricted is for a restriction that toolpost cannot keep.
 func (e *entry) restricted(format string, args ...any) {
 	e.disable()
+	e.heldBack = true
 	e.warn(format+"; the server is imported disabled", args...)
 }
 

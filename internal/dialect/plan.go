@@ -2,7 +2,10 @@ package dialect
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -60,7 +63,7 @@ type Note struct {
 // scope the user's servers stay the user's and a project's stay the project's.
 // Servers that are private to a project always keep that.
 func NewPlan(source config.Source, files []Found, scope config.Scope) (*Plan, error) {
-	cfg, err := config.Load(source)
+	cfg, err := loadOrNew(source)
 	if err != nil {
 		return nil, err
 	}
@@ -86,6 +89,19 @@ func NewPlan(source config.Source, files []Found, scope config.Scope) (*Plan, er
 		}
 	}
 	return plan, nil
+}
+
+// loadOrNew takes a --config file that does not exist for an empty one, which the import will create.
+func loadOrNew(source config.Source) (*config.Config, error) {
+	if _, err := os.Stat(source.File); source.File == "" || !errors.Is(err, fs.ErrNotExist) {
+		return config.Load(source)
+	}
+	source.Data = []byte("{}")
+	cfg, err := config.Load(source)
+	if err == nil {
+		cfg.Source.Data = nil
+	}
+	return cfg, err
 }
 
 // Adds counts the servers that [Plan.Apply] saves.
@@ -116,17 +132,18 @@ func (p *Plan) place(item *Item, asked config.Scope, foreign bool) {
 		item.Scope = config.ScopeLocal
 	}
 	if item.Scope == config.ScopeLocal {
-		item.Project = cmp.Or(item.Project, p.cfg.Workspace)
+		item.Project = cmp.Or(item.Project, p.cfg.LocalKey)
 	}
 }
 
 func (p *Plan) finish(item Item, read Server, foreign bool) {
+	problem := p.problemOf(item)
 	if item.Action == Add {
 		if foreign && item.Scope != config.ScopeProject && isEnabled(item.Entry) {
 			item.Entry.Enabled = new(false)
 			item.warn("it comes from a project's file, so it is saved disabled: read `toolpost show`, then `toolpost enable` it")
 		}
-		if problem := p.problemOf(item); problem != nil {
+		if problem != nil {
 			item.warn("it cannot start yet: %s (%s)", problem.Message, problem.Hint)
 		}
 		if _, credentials := item.Entry.WithoutCredentials(mask); credentials > 0 && item.Scope == config.ScopeProject {
@@ -137,7 +154,8 @@ func (p *Plan) finish(item Item, read Server, foreign bool) {
 		item.Secrets = nil
 	}
 	item.Enabled = isEnabled(item.Entry)
-	item.Provided = item.Provided && !foreign && item.Project == read.Project && item.Scope != config.ScopeProject
+	works := problem == nil && !read.heldBack
+	item.Provided = item.Provided && works && !foreign && item.Project == read.Project && item.Scope != config.ScopeProject
 	p.Items = append(p.Items, item)
 }
 
@@ -176,7 +194,7 @@ func (s *shelves) compare(item *Item, foreign bool) {
 	if foreign || item.Scope == config.ScopeProject {
 		// A project's server would replace, or be hidden by, one of its name in another scope.
 		others = slices.Concat(others, s.on(shelf{scope: config.ScopeUser}), s.on(shelf{scope: config.ScopeProject}),
-			s.on(shelf{config.ScopeLocal, s.cfg.Workspace}))
+			s.on(shelf{config.ScopeLocal, s.cfg.LocalKey}))
 	}
 	i := slices.IndexFunc(others, func(other shelved) bool { return other.name == item.Name })
 	if i < 0 {

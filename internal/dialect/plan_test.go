@@ -221,3 +221,25 @@ func TestClaudeDenialsAreCarriedAndOtherRulesListed(t *testing.T) {
 		t.Errorf("got %v and %q", item.Entry.DisabledTools, item.Warnings)
 	}
 }
+
+func TestALocalImportFromAWorktreeBelongsToTheRepository(t *testing.T) {
+	m := newMachine(t)
+	repository, link := m.Dir, filepath.Join(m.Env.Home(), "branch", ".git")
+	m.write("branch/.git", "gitdir: "+filepath.Dir(m.write("shop/.git/worktrees/branch/gitdir", link)))
+	m.write("shop/.git/worktrees/branch/commondir", "../..")
+	m.write(".cursor/mcp.json", `{"mcpServers": {"db": {"command": "db"}}}`)
+	m.Dir = filepath.Dir(link)
+	m.importAll(config.ScopeLocal)
+	if m.Dir = repository; !slices.Equal(m.runnable(), []string{"db"}) {
+		t.Errorf("the repository has %v", m.runnable())
+	}
+}
+
+func TestImportCreatesTheConfigThatItIsGiven(t *testing.T) {
+	m := newMachine(t)
+	m.write(".cursor/mcp.json", `{"mcpServers": {"db": {"command": "db"}}}`)
+	m.File = filepath.Join(m.Dir, "new", "servers.json")
+	if m.importAll(""); !slices.Equal(m.runnable(), []string{"db"}) {
+		t.Errorf("the file has %v", m.runnable())
+	}
+}
