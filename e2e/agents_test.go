@@ -27,7 +27,7 @@ var codingAgents = []codingAgent{
 	{
 		name: "codex", setUp: setUpCodex, shell: `{"tool": "exec_command", "arguments": {"cmd": %q}}`,
 		// Told never to ask, it declines each question itself.
-		batch: []string{"exec", "--skip-git-repo-check", "-c", codexTrustsToolpost, "-c", `approval_policy="never"`, "go"},
+		batch: []string{"exec", "--skip-git-repo-check", "-c", `approval_policy="never"`, "go"},
 	},
 	{
 		name: "gemini", setUp: setUpGemini, shell: `{"tool": "run_shell_command", "arguments": {"command": %q}}`,
@@ -38,9 +38,6 @@ var codingAgents = []codingAgent{
 		batch: []string{"run", "go"},
 	},
 }
-
-// codexTrustsToolpost turns off Codex's own question about each tool that is not read-only.
-const codexTrustsToolpost = `mcp_servers.toolpost.default_tools_approval_mode="approve"`
 
 func setUpCodex(u *user, modelURL string) {
 	u.write(filepath.Join(u.home, ".codex", "config.toml"), fmt.Sprintf(`model = "mock"
@@ -177,7 +174,7 @@ func TestApprovalReachesCodex(t *testing.T) {
 	u := newUser(t)
 	model := u.installInto(codingAgents[0], agentWrites, strings.Replace(agentWrites, "approved", "refused", 1))
 	screen := u.terminal(120, 50)
-	screen.enter("codex --no-daemon --no-alt-screen -c '" + codexTrustsToolpost + "' go")
+	screen.enter("codex --no-daemon --no-alt-screen go")
 	answerCodex(screen, `(?s)Run files\.write_file\?.*approved.*Allow once`, "Enter", model, "result 0:")
 	wantText(t, stepResult(t, model, 0), "Successfully wrote")
 	answerCodex(screen, `(?s)Run files\.write_file\?.*refused.*4\. No`, "4", model, "result 1:")

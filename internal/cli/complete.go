@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/toolpost/toolpost/internal/install"
 	"github.com/toolpost/toolpost/internal/rawjson"
 	"github.com/toolpost/toolpost/internal/schema"
+	"github.com/toolpost/toolpost/internal/shellword"
 	"github.com/toolpost/toolpost/internal/token"
 )
 
@@ -121,10 +121,7 @@ func (c *completer) from(words source) cobra.CompletionFunc {
 // offer drops a word that a shell would read as more than text. A server chooses its
 // tools' names, and completion scripts pass words through eval.
 func (c *completer) offer(word, description string) {
-	special := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-./:=@+,%", r)
-	}
-	if word != "" && strings.HasPrefix(word, c.typed) && !strings.ContainsFunc(word, special) {
+	if strings.HasPrefix(word, c.typed) && shellword.Quote(word) == word {
 		const width = 70
 		c.offers = append(c.offers, strings.TrimSuffix(word+"\t"+inert.Clip(description, width), "\t"))
 	}

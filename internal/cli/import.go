@@ -49,9 +49,6 @@ snippet from a server's README. Nothing is started, and nothing is overwritten.`
 	flags.BoolVarP(&opts.yes, "yes", "y", false, "import what is found without asking")
 	flags.BoolVar(&opts.dryRun, "dry-run", false, "show what would be imported, and change nothing")
 	scope.register(cmd)
-	_ = cmd.RegisterFlagCompletionFunc("from", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-		return dialect.Names(), cobra.ShellCompDirectiveNoFileComp
-	})
 	return cmd
 }
 

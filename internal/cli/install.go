@@ -81,7 +81,7 @@ func runInstall(ctx context.Context, app *App, opts install.Options) (err error)
 		}
 	}
 	if len(report.Servers) == 0 {
-		app.Notef("No servers yet. Add one with `toolpost add`, or take an agent's with `toolpost import`.")
+		app.Notef(noServersNote)
 	}
 	if report.Changed {
 		app.Notef("Restart %s to load it.", report.Client)

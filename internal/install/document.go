@@ -28,8 +28,10 @@ type document struct {
 	root   *tree.Node
 }
 
+func formatOf(path string) tree.Format { return cmp.Or(tree.FormatOf(path), tree.JSON) }
+
 func parseDocument(path string, data []byte) (*document, error) {
-	format := cmp.Or(tree.FormatOf(path), tree.JSON)
+	format := formatOf(path)
 	root, err := tree.Parse(format, data)
 	if err == nil && !root.Is(tree.Map) {
 		err = errors.New("it does not hold an object")

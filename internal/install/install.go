@@ -55,6 +55,8 @@ type target struct {
 	path    string
 	project bool
 	dirs    home.Dirs
+	// newFolders counts those above the file that Install has just made.
+	newFolders int
 }
 
 func findTarget(opts Options) (target, error) {
@@ -109,9 +111,15 @@ func Install(ctx context.Context, opts Options) (Report, error) {
 	if err != nil {
 		return report, err
 	}
-	mode := fs.FileMode(0o600)
+	mode, folderMode := fs.FileMode(0o600), fs.FileMode(0o700)
 	if t.project {
-		mode = 0o644
+		mode, folderMode = 0o644, 0o755
+	}
+	for folder := filepath.Dir(t.path); !exists(folder) && folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		t.newFolders++
+	}
+	if err := os.MkdirAll(filepath.Dir(t.path), folderMode); err != nil {
+		return report, err
 	}
 	err = t.dirs.Update(ctx, t.path, mode, func(old []byte) ([]byte, error) {
 		return t.write(old, cfg, opts.Executable, moving, &report)
@@ -133,6 +141,9 @@ func (t target) write(old []byte, cfg *config.Config, executable string, moving 
 		return nil, err
 	}
 	entry := t.entry(installed, cfg, executable)
+	if t.name == "codex" {
+		t.approveWrappers(entry, report)
+	}
 	if err := doc.set(t.entryPath(), entry, t.listed); err != nil {
 		return nil, err
 	}

@@ -1,10 +1,12 @@
 package install
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -127,6 +129,11 @@ func TestInstallOnlyAddsAndUninstallOnlyRemoves(t *testing.T) {
 
 func TestMoveAndItsUndoing(t *testing.T) {
 	eachSample(t, func(m *machine, original string) {
+		// Only a server that can start is moved.
+		for _, name := range regexp.MustCompile(`[A-Z][A-Z_]{2,}`).FindAllString(original, -1) {
+			m.Env()[name] = cmp.Or(m.Env()[name], "https://h")
+		}
+		m.write(m.Source.Dirs.ConfigFile(), `{"providers": {"drive-login": {"api": "openai"}}}`)
 		before := m.servers()
 		m.Move = true
 		if report := m.install(); len(report.Moved) != len(before) || len(m.servers()) > 0 {
@@ -309,4 +316,144 @@ func FuzzEdit(f *testing.F) {
 			}
 		}
 	})
+}
+
+// copiesOf lists the files in the state folder that hold a text.
+func (m *machine) copiesOf(text string) (paths []string) {
+	_ = filepath.WalkDir(m.Source.Dirs.State, func(path string, _ fs.DirEntry, _ error) error {
+		if data, _ := os.ReadFile(path); strings.Contains(string(data), text) {
+			paths = append(paths, path)
+		}
+		return nil
+	})
+	return paths
+}
+
+func TestBackupsDoNotOutliveTheirUse(t *testing.T) {
+	m := newMachine(t, "cursor")
+	m.write(m.path(), `{"mcpServers": {"a": {"command": "a", "env": {"API_KEY": "old-key"}}}}`)
+	m.install()
+	m.Executable += "2"
+	if backup := m.install().Backup; !slices.Equal(m.copiesOf("old-key"), []string{backup}) {
+		t.Errorf("the backup is %s, and there are %v", backup, m.copiesOf("old-key"))
+	}
+	m.write(m.path(), strings.Replace(m.text(), "old-key", "new-key", 1))
+	m.Executable += "3"
+	if m.install(); len(m.copiesOf("old-key")) > 0 || len(m.copiesOf("new-key")) != 1 {
+		t.Errorf("the old key is in %v, and the new one in %v", m.copiesOf("old-key"), m.copiesOf("new-key"))
+	}
+	if report := m.uninstall(); report.Backup != "" || len(m.copiesOf("-key")) > 0 || !strings.Contains(m.text(), "new-key") {
+		t.Errorf("%v are left, beside:\n%s", m.copiesOf("-key"), m.text())
+	}
+}
+
+func TestTheBackupKeepsTheCommentsOfMovedServers(t *testing.T) {
+	m := newMachine(t, "codex")
+	m.write(m.path(), "[mcp_servers.a]\ncommand = 'a' # why\n")
+	m.Move = true
+	m.install()
+	m.write(m.path(), m.text()+"[tui]\n")
+	m.Executable += "2"
+	m.install()
+	if backup := m.uninstall().Backup; !slices.Equal(m.copiesOf("# why"), []string{backup}) {
+		t.Errorf("the backup is %q, and the comment is in %v", backup, m.copiesOf("# why"))
+	}
+}
+
+func TestUninstallRemovesOnlyTheFoldersThatInstallMade(t *testing.T) {
+	for _, c := range []struct{ before, since, left string }{
+		{},
+		{before: ".continue", left: ".continue"},
+		{before: ".continue/mcpServers", left: ".continue/mcpServers"},
+		{since: ".continue/rules", left: ".continue/rules"},
+	} {
+		m := newMachine(t, "continue")
+		m.Project = true
+		if err := os.MkdirAll(filepath.Join(m.Source.Dir, c.before), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		m.install()
+		if err := os.MkdirAll(filepath.Join(m.Source.Dir, c.since), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		m.uninstall()
+		left := slices.Concat(must(fs.Glob(os.DirFS(m.Source.Dir), ".c*/*")), must(fs.Glob(os.DirFS(m.Source.Dir), ".c*")), []string{""})
+		if left[0] != c.left {
+			t.Errorf("%+v: %q is left", c, left)
+		}
+	}
+}
+
+func TestUninstallAfterTheFileWasDeleted(t *testing.T) {
+	m := newMachine(t, "cursor")
+	m.write(m.path(), "{}")
+	for _, installsAgain := range []bool{false, true} {
+		m.install()
+		if err := os.RemoveAll(filepath.Dir(m.path())); err != nil {
+			t.Fatal(err)
+		}
+		if installsAgain {
+			m.install()
+		}
+		if m.uninstall(); exists(filepath.Dir(m.path())) {
+			t.Errorf("the folder is back (installed again: %v)", installsAgain)
+		}
+	}
+}
+
+func TestCodexLeavesOnlyTheWrappersToToolpost(t *testing.T) {
+	const entry = "[mcp_servers.toolpost]\ncommand = 'toolpost'\n"
+	for text, want := range map[string]string{
+		"": "approve approve",
+		entry + "args = ['serve']\ntools.run_code.approval_mode = 'prompt'\n": "approve prompt",
+		entry + "args = ['serve']\ndefault_tools_approval_mode = 'prompt'\n":  " ",
+		entry + "args = ['serve', '--only=sandbox']\n":                        " ",
+		entry + "args = ['serve', '--', 'sandbox']\n":                         " ",
+	} {
+		m := newMachine(t, "codex")
+		m.write(m.path(), text)
+		told := strings.Contains(strings.Join(m.install().Notes, ""), "call_tool")
+		_, written := m.entry()
+		got := written.At("tools", "call_tool", "approval_mode").Value() + " " + written.At("tools", "run_code", "approval_mode").Value()
+		if got != want || told != (want != " ") || len(written.At("tools").All()) > 2 || len(m.install().Notes) > 0 {
+			t.Errorf("%q: told %v of:\n%s", text, told, m.text())
+		}
+		must(parseDocument(m.path(), []byte(m.text()+"[mcp_servers.toolpost.tools.files__read]\napproval_mode = 'approve'\n")))
+	}
+}
+
+func TestEveryVariableThatToolpostReadsIsPassedOn(t *testing.T) {
+	m := newMachine(t, "codex")
+	m.Env()["OTEL_EXPORTER_OTLP_ENDPOINT"] = "http://localhost:4318"
+	m.write(m.Source.Dirs.ConfigFile(), `{"mcpServers": {
+		"a": {"url": "https://a/mcp", "caFile": "${CERTS}/ca.pem", "auth": {"provider": "anthropic"}},
+		"b": {"command": "b", "args": ["${cmd:pass $ACCOUNT ${VAULT}}", "${ONE:-${OTHER}}"]}}}`)
+	m.install()
+	_, entry := m.entry()
+	for _, name := range []string{"OTEL_EXPORTER_OTLP_ENDPOINT", "CERTS", "ANTHROPIC_API_KEY", "ACCOUNT", "VAULT", "ONE", "OTHER"} {
+		if !slices.Contains(entry.At(namesKey).Values(), name) {
+			t.Errorf("%s is missing", name)
+		}
+	}
+}
+
+func TestMoveLeavesAServerThatWouldStopWorking(t *testing.T) {
+	m := newMachine(t, "vscode")
+	m.write(m.path(), `{"servers": {"boxed": {"command": "b", "sandboxEnabled": true}, "unset": {"command": "u", "args": ["${env:ABSENT}"]},
+		"off": {"command": "o", "disabled": true}}}`)
+	m.Move = true
+	for range 2 {
+		if m.install(); !slices.Equal(m.servers(), []string{"boxedb", "unsetu"}) {
+			t.Errorf("left %v", m.servers())
+		}
+	}
+}
+
+func TestMoveIntoAConfigThatDoesNotExistYet(t *testing.T) {
+	m := newMachine(t, "cursor")
+	m.write(m.path(), `{"mcpServers": {"a": {"command": "a"}}}`)
+	m.Move, m.Source.File = true, filepath.Join(m.Source.Dir, "new.json")
+	if m.install(); must(config.Load(m.Source)).Server("a") == nil {
+		t.Error("the server is not in the new config")
+	}
 }

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolpost/toolpost/internal/dialect/tree"
 	"github.com/toolpost/toolpost/internal/fault"
@@ -28,6 +30,7 @@ type record struct {
 	// original can no longer be put back whole without losing somebody's edit.
 	Written string       `json:"written,omitzero"`
 	Created bool         `json:"created,omitzero"` // there was no file before
+	Folders int          `json:"folders,omitzero"` // how many of those above the file were made for it
 	Moved   []movedEntry `json:"moved,omitzero"`
 }
 
@@ -49,7 +52,7 @@ func (t target) stored(name string) string {
 
 func (t target) recordFile() string { return t.stored("record.json") }
 
-// original is the backup from before the first install, and previous the one from before the latest change.
+// original is the backup. previous is a later one, for when the original must stay.
 func (t target) original() string { return t.stored("original" + filepath.Ext(t.path)) }
 func (t target) previous() string { return t.stored("previous" + filepath.Ext(t.path)) }
 
@@ -72,29 +75,57 @@ func loadRecord(path string) (*record, error) {
 	return &r, nil
 }
 
-// remember backs the file up and records a change, before the change is made.
+// remember records a change and backs the file up, before the change is made.
 func (t target) remember(before, after []byte, installed bool, moved []movedEntry) (backup string, err error) {
 	r, err := loadRecord(t.recordFile())
 	if err != nil {
 		return "", err
 	}
-	backup = t.previous()
 	whole := r != nil && r.Written == digest(before)
-	if r == nil {
-		r = &record{Version: recordVersion, Client: t.name, File: t.path, Project: t.project, Created: !exists(t.path)}
-		backup, whole = t.original(), !installed
+	if !whole {
+		if backup, err = t.backUp(before, r); err != nil {
+			return "", err
+		}
+	} else if exists(t.original()) {
+		backup = t.original()
+	}
+	if r == nil || !installed && len(r.Moved) == 0 {
+		r = &record{Version: recordVersion, Client: t.name, File: t.path, Project: t.project, Created: !exists(t.path), Folders: t.newFolders}
+		whole = !installed
 	}
 	if r.Written, r.Moved = "", append(r.Moved, moved...); whole {
 		r.Written = digest(after)
-	}
-	if !exists(t.path) {
-		backup = ""
-	} else if err := home.Write(backup, before, 0o600); err != nil {
-		return "", err
 	}
 	data, err := json.Marshal(r)
 	if err != nil {
 		return "", err
 	}
 	return backup, home.Write(t.recordFile(), data, 0o600)
+}
+
+// backUp replaces the backup, so that a credential which has left the host's file does not stay here.
+func (t target) backUp(data []byte, r *record) (path string, err error) {
+	if path = t.previous(); !t.needsOriginal(r) {
+		path = t.original()
+		if err := errors.Join(os.RemoveAll(t.original()), os.RemoveAll(t.previous())); err != nil {
+			return "", err
+		}
+	}
+	if !exists(t.path) {
+		return "", nil
+	}
+	return path, home.Write(path, data, 0o600)
+}
+
+// needsOriginal reports whether that backup may hold the only copy of a moved server's comments.
+func (t target) needsOriginal(r *record) bool {
+	data, err := os.ReadFile(t.original())
+	switch {
+	case err != nil || r == nil || len(r.Moved) == 0:
+		return false
+	case formatOf(t.path) == tree.JSON:
+		return !jsontext.Value(data).IsValid()
+	default:
+		return bytes.Contains(data, []byte("#"))
+	}
 }

@@ -71,7 +71,19 @@ func tomlTable(path []string, value *tree.Node) []string {
 	}
 	lines := []string{"[" + strings.Join(keys, ".") + "]"}
 	for _, member := range value.Items {
-		lines = append(lines, bareKey(member.Key)+" = "+inline(member, tomlStyle))
+		lines = append(lines, tomlAssignments(bareKey(member.Key), member, false)...)
+	}
+	return lines
+}
+
+// tomlAssignments writes a table of tables with dotted keys, as nobody could add to an inline one from another line.
+func tomlAssignments(key string, value *tree.Node, dotted bool) (lines []string) {
+	isTable := func(node *tree.Node) bool { return node.Is(tree.Map) && !node.IsEmpty() }
+	if !isTable(value) || !dotted && !slices.ContainsFunc(value.Items, isTable) {
+		return []string{key + " = " + inline(value, tomlStyle)}
+	}
+	for _, member := range value.Items {
+		lines = append(lines, tomlAssignments(key+"."+bareKey(member.Key), member, true)...)
 	}
 	return lines
 }

@@ -3,16 +3,15 @@ package install
 import (
 	"bytes"
 	"context"
-	"errors"
-	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
-
-	"github.com/toolpost/toolpost/internal/home"
+	"syscall"
 )
 
 // Uninstall takes toolpost's entry out of a host's file and puts back the servers
 // that Install moved. A file that nobody has changed since is restored byte for byte.
+// The backups go too, as they may hold credentials.
 func Uninstall(ctx context.Context, opts Options) (Report, error) {
 	t, err := findTarget(opts)
 	if err != nil {
@@ -20,37 +19,41 @@ func Uninstall(ctx context.Context, opts Options) (Report, error) {
 	}
 	report := Report{Client: t.name, File: t.path}
 	r, err := loadRecord(t.recordFile())
-	if err != nil || r == nil && !exists(t.path) {
+	if err != nil {
 		return report, err
 	}
 	if r == nil {
-		r = &record{} // somebody wrote the entry by hand
+		r = &record{} // somebody may have written the entry by hand
 	}
 	var untouched bool
-	err = t.dirs.Update(ctx, t.path, 0o600, func(old []byte) (data []byte, err error) {
-		untouched = r.Written == digest(old)
-		if data, err = t.undo(old, r, &report); err != nil {
-			return nil, err
-		}
-		if original, err := os.ReadFile(t.original()); err == nil && untouched && !r.Created {
-			data = original
-		}
-		if report.Changed = !bytes.Equal(data, old); report.Changed {
-			report.Backup = t.previous()
-			err = home.Write(report.Backup, old, 0o600)
-		}
-		return data, err
-	})
+	if exists(t.path) || len(r.Moved) > 0 {
+		err = t.dirs.Update(ctx, t.path, 0o600, func(old []byte) (data []byte, err error) {
+			untouched = r.Written == digest(old)
+			if data, err = t.undo(old, r, &report); err != nil {
+				return nil, err
+			}
+			if original, err := os.ReadFile(t.original()); err == nil && untouched && !r.Created {
+				data = original
+			}
+			report.Changed = !bytes.Equal(data, old)
+			return data, nil
+		})
+	}
 	if err == nil && untouched && r.Created {
 		err = os.Remove(t.path)
 	}
-	if err == nil {
-		err = os.Remove(t.recordFile())
+	if err != nil {
+		return report, err
 	}
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
+	for folder, n := filepath.Dir(t.path), r.Folders; n > 0; folder, n = filepath.Dir(folder), n-1 {
+		_ = syscall.Rmdir(folder) // one that is in use stays
 	}
-	return report, err
+	if !untouched && t.needsOriginal(r) {
+		report.Backup = t.original()
+		report.note("the servers are back without their comments, so the backup is kept; delete it when you are done with it")
+		return report, os.Remove(t.recordFile())
+	}
+	return report, os.RemoveAll(t.stored(""))
 }
 
 func (t target) undo(old []byte, r *record, report *Report) ([]byte, error) {

@@ -36,7 +36,7 @@ func (t target) ambient(env environ.Env) []string {
 	names := []string{
 		"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy",
 		"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE",
-		"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "DOCKER_*", "TOOLPOST_*",
+		"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "DOCKER_*", "OTEL_*", "TOOLPOST_*",
 	}
 	names = slices.DeleteFunc(expandGlobs(names, env), func(name string) bool {
 		ofThisShell := name == "TOOLPOST_AGENT" || name == "TOOLPOST_SESSION"
@@ -58,16 +58,17 @@ func (t target) wanted(cfg *config.Config) []string {
 			names = append(names, serverVariables(server.Entry, env)...)
 		}
 	}
-	names = append(names, variablesIn(cfg.Web.Search.APIKey, cfg.Web.Search.URL)...)
+	others := []string{cfg.Web.Search.APIKey, cfg.Web.Search.URL}
 	for _, provider := range cfg.Providers {
-		names = append(names, variablesIn(provider.APIKey, provider.BaseURL)...)
+		others = append(others, provider.APIKey, provider.BaseURL)
 	}
+	names = append(names, variablesIn(config.Entry{Args: others})...)
 	slices.Sort(names)
-	alwaysPassed := append(folderVariables(), "HOME", "PATH", "USER", "USERPROFILE", "workspaceFolder", "userHome")
+	alwaysPassed := append(folderVariables(), "HOME", "PATH", "USER", "USERPROFILE")
 	// Some hosts refuse, or pass on as text, a reference to a variable that is unset.
 	mustBeSet := t.variables == byReference && !strings.Contains(t.reference, ":-")
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
-		return t.variables == inherited || slices.Contains(alwaysPassed, name) || mustBeSet && env.Get(name) == ""
+		return name == "" || t.variables == inherited || slices.Contains(alwaysPassed, name) || mustBeSet && env.Get(name) == ""
 	})
 }
 
@@ -86,29 +87,17 @@ func (t target) missing(entry *tree.Node, names []string) (absent []string) {
 }
 
 func serverVariables(entry config.Entry, env environ.Env) []string {
-	names := variablesIn(slices.Concat(
-		[]string{entry.Command, entry.Cwd, entry.URL, entry.OAuth.ClientSecret}, entry.Args,
-		slices.Collect(maps.Values(entry.Env)), slices.Collect(maps.Values(entry.Headers)))...)
-	if entry.Auth.BearerEnv != "" {
-		names = append(names, entry.Auth.BearerEnv)
-	}
-	return append(names, expandGlobs(entry.InheritEnv.Globs, env)...)
+	return slices.Concat(variablesIn(entry), []string{entry.Auth.BearerEnv, config.KeyVariable(entry.Auth.Provider)}, expandGlobs(entry.InheritEnv.Globs, env))
 }
 
-var (
-	reference = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\$\$\{|\$\{(?:env:)?([A-Za-z_]\w*)(?:\}|:-)`)
-	})
-	shellReference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$([A-Za-z_]\w*)`) })
-)
+var shellVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{?([A-Za-z_]\w*)`) })
 
-func variablesIn(values ...string) (names []string) {
-	for _, value := range values {
-		_, command, _ := strings.Cut(value, "${cmd:")
-		for _, match := range slices.Concat(reference().FindAllStringSubmatch(value, -1), shellReference().FindAllStringSubmatch(command, -1)) {
-			if match[1] != "" {
-				names = append(names, match[1])
-			}
+// variablesIn names the variables that an entry's expressions read, and those that their commands seem to.
+func variablesIn(entry config.Entry) []string {
+	names := entry.Reads(config.UseVariable)
+	for _, command := range entry.Reads(config.UseCommand) {
+		for _, match := range shellVariable().FindAllStringSubmatch(command, -1) {
+			names = append(names, match[1])
 		}
 	}
 	return names
