@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -32,28 +33,26 @@ func Write(path string, data []byte, perm fs.FileMode) error {
 // After a power cut the file may be empty, so readers must be able to do without it.
 func WriteCache(path string, data []byte) error { return replace(path, data, 0o600, false) }
 
-const tempSuffix = ".tmp"
-
-func tempPrefix(path string) string { return "." + filepath.Base(path) + "." }
+// tempSuffix is on no other program's files, so these can be removed from any folder.
+const tempSuffix = ".toolpost-tmp"
 
 // unwritten names the file that was meant, and not the temporary one.
 func unwritten(path string, err error) error {
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failure.Err
+	if cause, ok := errors.AsType[syscall.Errno](err); ok {
+		err = cause
 	}
 	return fault.New(fault.Failed, "cannot write %s: %w", path, err).WithHint("check the free space and permissions of %s", filepath.Dir(path))
 }
 
-// sweepTemps removes the copies of a file that killed writers left.
-func sweepTemps(path string) {
-	entries, _ := os.ReadDir(filepath.Dir(path))
+// sweepTemps removes what killed writers left in a folder.
+func sweepTemps(dir string) {
+	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		rest, isCopy := strings.CutPrefix(entry.Name(), tempPrefix(path))
-		if !isCopy || strings.TrimLeft(rest, "0123456789") != tempSuffix {
+		if !strings.HasSuffix(entry.Name(), tempSuffix) {
 			continue
 		}
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Minute { // another profile may be writing
-			_ = os.Remove(filepath.Join(filepath.Dir(path), entry.Name()))
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Minute { // a newer one's writer may be alive
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
 		}
 	}
 }
@@ -63,7 +62,8 @@ func replace(path string, data []byte, perm fs.FileMode, durable bool) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return unwritten(path, err)
 	}
-	temp, err := os.CreateTemp(dir, tempPrefix(path)+"*"+tempSuffix)
+	sweepTemps(dir)
+	temp, err := os.CreateTemp(dir, "."+filepath.Base(path)+".*"+tempSuffix)
 	if err != nil {
 		return unwritten(path, err)
 	}
@@ -114,7 +114,7 @@ func followLinks(path string) string {
 // file lives in the state folder, so that none is left in a user's project.
 func (d Dirs) Lock(ctx context.Context, name string) (unlock func(), err error) {
 	if err := os.MkdirAll(d.In("locks"), 0o700); err != nil {
-		return nil, err
+		return nil, unwritten(d.In("locks"), err)
 	}
 	sum := sha256.Sum256([]byte(name))
 	lock := flock.New(d.In("locks", hex.EncodeToString(sum[:8])))
@@ -128,7 +128,7 @@ func (d Dirs) Lock(ctx context.Context, name string) (unlock func(), err error) 
 // file reads as nil, and an unchanged one is not written.
 func (d Dirs) Update(ctx context.Context, path string, perm fs.FileMode, change func(old []byte) ([]byte, error)) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
+		return unwritten(path, err)
 	}
 	unlock, err := d.Lock(ctx, followLinks(path))
 	if err != nil {
@@ -143,6 +143,5 @@ func (d Dirs) Update(ctx context.Context, path string, perm fs.FileMode, change 
 	if err != nil || bytes.Equal(changed, old) {
 		return err
 	}
-	sweepTemps(followLinks(path))
 	return Write(path, changed, perm)
 }
