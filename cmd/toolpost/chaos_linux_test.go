@@ -21,7 +21,7 @@ var (
 	chaosCalls    = flag.Int("chaos.calls", 600, "how many calls to make")
 	chaosSessions = flag.Int("chaos.sessions", 5, "how many sessions make them; every fifth is a shell")
 	chaosEvery    = flag.Int("chaos.every", 40, "how many calls pass between faults")
-	chaosFor      = flag.Duration("chaos.for", 0, "spread the calls over this time, and log ten samples of what the engines hold")
+	chaosFor      = flag.Duration("chaos.for", 0, "spread the calls over this time")
 )
 
 // chaosServers covers each transport, both eras, and each way to share.
@@ -115,7 +115,7 @@ func (c *chaos) keepCalling(call func(tool, arguments string) rigReply, random *
 			if n%*chaosEvery == 0 {
 				c.injectFault(n)
 			}
-			if *chaosFor > 0 && n%(*chaosCalls/10) == 0 {
+			if testing.Verbose() && n%max(*chaosCalls/10, 1) == 0 {
 				c.sample(n)
 			}
 			server, tool, arguments := chaosServers[random.IntN(len(chaosServers))], "write", fmt.Sprintf(`{"call":%d}`, n)
@@ -210,33 +210,13 @@ func (c *chaos) compareWithJournal() {
 	}
 }
 
-// chaosHoldings is what all the engines hold together.
-type chaosHoldings struct{ Engines, Goroutines, Descriptors int }
-
-func (h chaosHoldings) exceeds(other chaosHoldings) bool {
-	return h.Engines != other.Engines || h.Goroutines > other.Goroutines || h.Descriptors > other.Descriptors
-}
-
-func (c *chaos) holdings() (held chaosHoldings, kilobytes int) {
-	for _, engine := range c.status().Engines {
-		held.Engines++
-		held.Goroutines += engine.Goroutines
-		held.Descriptors += rigProcess{pid: engine.PID}.descriptors()
-		kilobytes += rigProcess{pid: engine.PID}.kilobytes("RssAnon")
-	}
-	return held, kilobytes
-}
-
 // atRest stops every server, and measures once only the gateways and the daemon are left.
-func (c *chaos) atRest() chaosHoldings {
+func (c *chaos) atRest() rigHoldings {
 	c.stop("")
 	c.awaitCount("", len(c.hosts)+1)
-	held, _ := c.holdings()
-	return held
+	return c.holdings()
 }
 
 func (c *chaos) sample(n int) {
-	held, kilobytes := c.holdings()
-	c.t.Logf("%v, %d calls: %+v, %d processes, the engines' heaps and stacks %d MiB",
-		time.Since(c.began).Round(time.Second), n, held, len(c.processes("")), kilobytes>>10)
+	c.t.Logf("%v, %d calls: %+v, %d processes", time.Since(c.began).Round(time.Second), n, c.holdings(), len(c.processes("")))
 }

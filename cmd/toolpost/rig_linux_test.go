@@ -252,6 +252,37 @@ func (r *rig) status() control.StatusReport { return onEngines(r, control.Status
 
 func (r *rig) stop(server string) { onEngines(r, control.Stop, control.Named{Name: server}) }
 
+// rigHoldings is what all the engines hold together.
+type rigHoldings struct {
+	Engines, Goroutines, Descriptors int
+	// The live heaps are measured after a collection. Resident memory is that of heaps and stacks.
+	GatewaysLiveKiB, DaemonLiveKiB, ResidentMiB int
+}
+
+func (h rigHoldings) exceeds(other rigHoldings) bool {
+	return h.Engines != other.Engines || h.Goroutines > other.Goroutines || h.Descriptors > other.Descriptors
+}
+
+func (r *rig) holdings() (held rigHoldings) {
+	var resident int
+	for _, engine := range r.status().Engines {
+		held.Engines++
+		held.Goroutines += engine.Goroutines
+		held.Descriptors += rigProcess{pid: engine.PID}.descriptors()
+		resident += rigProcess{pid: engine.PID}.kilobytes("RssAnon")
+	}
+	held.ResidentMiB = resident >> 10
+	for _, socket := range daemon.Engines(r.dirs()) {
+		live, _ := control.LiveHeap.Call(r.t.Context(), control.At(socket, control.Caller{}), control.None{}) // it may have been killed
+		if socket.IsDaemon() {
+			held.DaemonLiveKiB += int(live >> 10)
+		} else {
+			held.GatewaysLiveKiB += int(live >> 10)
+		}
+	}
+	return held
+}
+
 // rigReply is the outcome of a call: its text, or a failure of toolpost's own.
 type rigReply struct {
 	text    string
@@ -305,6 +336,8 @@ func (r *rig) call(tool, arguments string) rigReply {
 	return m.reply()
 }
 
+const rigHello = `{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`
+
 // rigHost is an agent with a gateway of its own. It fails the test on an answer that it does not wait for.
 type rigHost struct {
 	rigProcess
@@ -344,7 +377,7 @@ func (r *rig) host(cmd *exec.Cmd) *rigHost {
 	h.pid = cmd.Process.Pid
 	go h.read(stdout)
 	r.t.Cleanup(h.close)
-	h.await(h.send("initialize", `{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`))
+	h.await(h.send("initialize", rigHello))
 	_, _ = io.WriteString(h.stdin, `{"jsonrpc":"2.0","method":"notifications/initialized"}`+"\n")
 	return h
 }

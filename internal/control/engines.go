@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"runtime"
+	"runtime/metrics"
 	"slices"
 	"sync"
 	"time"
@@ -32,6 +33,10 @@ const (
 	stopInEngine   Op[engine.Selector, Stopped] = "engine.stop"
 	restart        Op[engine.Selector, None]    = "engine.restart"
 )
+
+// LiveHeap collects the engine's garbage and returns the bytes that are left. Unlike
+// resident memory, that tells a leak from a heap that is only growing to its working size.
+const LiveHeap Op[None, uint64] = "engine.liveHeap"
 
 // EndRuns stops the chat agent's work for the owner of that name. The agent's host answers it.
 const EndRuns Op[Named, None] = "engine.endRuns"
@@ -79,6 +84,13 @@ func handleEngines(s *Server) {
 	ping.Handle(s, func(context.Context, *Request, None) (None, error) { return None{}, nil })
 	describeEngine.Handle(s, func(context.Context, *Request, None) (EngineReport, error) {
 		return EngineReport{PID: os.Getpid(), Version: version.Number, Instances: s.Engine.Instances(), Goroutines: runtime.NumGoroutine()}, nil
+	})
+	LiveHeap.Handle(s, func(context.Context, *Request, None) (uint64, error) {
+		runtime.GC() // pooled buffers outlive one collection
+		runtime.GC()
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(live)
+		return live[0].Value.Uint64(), nil
 	})
 	stopInEngine.Handle(s, func(_ context.Context, _ *Request, sel engine.Selector) (Stopped, error) {
 		return Stopped{s.Engine.Stop(sel)}, nil
