@@ -49,6 +49,7 @@ func (b *sessionBox) Model(ctx context.Context, name string) (*model.Model, erro
 		return nil, e.Masked(err)
 	}
 	e.Redactor.Add(target.APIKey)
+	e.Redactor.AddURL(target.BaseURL)
 	client, err := b.client()
 	if err != nil {
 		return nil, err

@@ -70,10 +70,9 @@ func (sl *slot) borrow(ctx context.Context, _ config.Transport, to transport.Rec
 // resolve evaluates a server's expressions, and masks the credentials among them from now on.
 func (e *Engine) resolve(ctx context.Context, d *definition) (*config.Endpoint, error) {
 	_ = e.Secrets.Teach(e.Redactor) // a locked store fails only the servers that need it
-	e.Redactor.AddNamed(d.config.Source.Env)
 	endpoint, err := d.config.Resolve(ctx, d.server, e.Secrets.Get)
 	if err == nil {
-		e.learn(endpoint, func(string) bool { return false }) // a password may well hold ${ and }
+		d.config.TeachResolved(e.Redactor, d.server, endpoint)
 	}
 	return endpoint, err
 }

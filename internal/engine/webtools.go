@@ -50,6 +50,7 @@ func (p *passage) webClient(ctx context.Context) (*web.Client, error) {
 			}
 		}
 		e.Redactor.Add(settings.Search.APIKey)
+		e.Redactor.AddURL(settings.Search.URL)
 	}
 	var proxies []string
 	for _, variable := range cfg.Source.Env.List() {

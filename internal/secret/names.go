@@ -103,6 +103,9 @@ func urlCredentials(address string) iter.Seq[span] {
 			authority, _, _ := strings.Cut(rest, "/")
 			start := len(scheme) + len("://")
 			colon, at := userEnd(authority), strings.LastIndexByte(authority, '@')
+			if user, _, _ := strings.Cut(authority[:max(at, 0)], ":"); isToken(user) && !yield(span{start, start + len(user)}) {
+				return
+			}
 			if colon >= 0 && colon+1 < at && !yield(span{start + colon + 1, start + at}) {
 				return
 			}
@@ -117,6 +120,12 @@ func urlCredentials(address string) iter.Seq[span] {
 			start += len(pair) + 1
 		}
 	}
+}
+
+// isToken reports whether a URL's user name is itself the credential, as in https://TOKEN@host.
+func isToken(user string) bool {
+	const shortest = 20
+	return len(user) >= shortest && LooksGenerated(user)
 }
 
 // userEnd finds the colon after the user name, which may be an expression with a colon of its own.

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"unicode/utf8"
 	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -48,15 +47,20 @@ type Redactor struct {
 // NewRedactor returns a Redactor that knows no credential.
 func NewRedactor() *Redactor { return new(Redactor) }
 
-// Add makes r mask values, apart from those under MinLength characters. Past
-// 1,024 values it forgets the one least recently added.
+// Add makes r mask values and their parts, apart from those under MinLength
+// characters. Past 1,024 values it forgets the one least recently added.
 func (r *Redactor) Add(values ...string) {
+	for _, value := range values {
+		if len(value) >= MinLength {
+			r.add(maskable(value))
+		}
+	}
+}
+
+func (r *Redactor) add(values []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, value := range values {
-		if value = strings.TrimSpace(value); !isMaskable(value) {
-			continue
-		}
 		if r.added == nil {
 			r.added = map[string]uint64{}
 		}
@@ -71,10 +75,6 @@ func (r *Redactor) Add(values ...string) {
 	}
 }
 
-func isMaskable(value string) bool {
-	return utf8.RuneCountInString(value) >= MinLength && !strings.Contains(Mask, value)
-}
-
 func (r *Redactor) forgetOldest() {
 	oldest, oldestTurn := "", r.turn
 	for value, turn := range r.added {
@@ -85,28 +85,24 @@ func (r *Redactor) forgetOldest() {
 	delete(r.added, oldest)
 }
 
-// AddNamed adds the headers or variables that have a credential's name, and the
-// credentials inside any that is a URL.
+// AddNamed is [Redactor.AddAs] for each of some headers or variables.
 func (r *Redactor) AddNamed(values map[string]string) {
 	for name, value := range values {
-		if strings.Contains(value, "://") {
-			r.AddURL(value)
-		}
-		if IsCredentialName(name) {
-			r.Add(withParts(value)...)
-		}
+		r.AddAs(name, value)
 	}
 }
 
-// withParts returns a value and, for one such as "Bearer x", the x as well.
-func withParts(value string) []string {
-	if words := strings.Fields(value); len(words) == 2 {
-		switch strings.ToLower(words[0]) {
-		case "bearer", "basic", "token", "apikey", "api-key", "key", "bot", "dpop":
-			return []string{value, words[1]}
-		}
+// AddAs adds a value that its name or its form shows to be a credential, and those inside a URL.
+func (r *Redactor) AddAs(name, value string) {
+	if len(value) < MinLength {
+		return
 	}
-	return []string{value}
+	if strings.Contains(value, "://") {
+		r.AddURL(value)
+	}
+	if token, ok := strings.CutPrefix(value, "Bearer "); ok && LooksGenerated(token) || IsCredentialName(name) {
+		r.Add(value)
+	}
 }
 
 // AddURL adds a URL's password and its query values with a credential's name.
@@ -115,9 +111,12 @@ func (r *Redactor) AddURL(address string) {
 		value := address[s.start:s.end]
 		r.Add(value, unescaped(value, url.QueryUnescape), unescaped(value, url.PathUnescape))
 	}
+	if !strings.Contains(address, "@") {
+		return
+	}
 	if parsed, err := url.Parse(address); err == nil {
 		// This is how the password travels, and how a server would echo it.
-		if password, _ := parsed.User.Password(); password != "" {
+		if password, _ := parsed.User.Password(); password != "" || isToken(parsed.User.Username()) {
 			r.Add(base64.StdEncoding.EncodeToString([]byte(parsed.User.Username() + ":" + password)))
 		}
 	}
@@ -136,10 +135,8 @@ func (r *Redactor) follow(contents *Contents) {
 	}
 	stored := map[string]bool{}
 	for _, value := range values {
-		for _, part := range withParts(strings.TrimSpace(value)) {
-			if isMaskable(part) {
-				stored[part] = true
-			}
+		for _, part := range maskable(value) {
+			stored[part] = true
 		}
 	}
 	r.source = contents
