@@ -76,6 +76,8 @@ type Server struct {
 	Key string
 	// CatalogKeys name the cached catalogues that may stand for the server, best first.
 	CatalogKeys []string
+
+	replacement string // the scope and project in which it replaces another entry, or ""
 }
 
 // Backoff is a server's reconnect settings with defaults filled in.

@@ -12,6 +12,9 @@ import (
 	"github.com/toolpost/toolpost/internal/rawjson"
 )
 
+// mostMistakes is how many are reported of one list.
+const mostMistakes = 100
+
 // decoder fills settings from a document. Unlike json.Unmarshal it carries on
 // past a mistake, and gives each one its line, key and fix.
 type decoder struct {
@@ -61,6 +64,7 @@ func (d *decoder) value(v *jsonc.Value, into reflect.Value) {
 		*target = ToolExposure{}
 		d.members(v, func(m *jsonc.Value) { *target = append(*target, ToolRule{m.Name, Exposure(d.text(m, "exposure"))}) })
 	case *[]Rule:
+		*target = make([]Rule, 0, len(v.Items))
 		for i, pattern := range d.list(v) {
 			*target = append(*target, Rule{pattern, Origin{d.origin.Scope, d.origin.File, v.Items[i].Line}})
 		}
@@ -127,8 +131,11 @@ func (d *decoder) list(v *jsonc.Value) []string {
 		d.fail(v, "must be a list", `write it as ["first", "second"]`)
 		return nil
 	}
-	list := make([]string, len(v.Items))
+	list, known := make([]string, len(v.Items)), len(d.problems)
 	for i := range v.Items {
+		if len(d.problems) >= known+mostMistakes {
+			return list[:i]
+		}
 		if v.Name == "args" {
 			list[i] = d.scalar(&v.Items[i])
 		} else {

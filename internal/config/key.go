@@ -96,3 +96,12 @@ func (c *Config) fingerprint(s *Server, e *Endpoint, postponed []expression) fin
 	}
 	return f
 }
+
+// ApprovalKey binds a person's consent to a tool, given the digest of its definition. A server that
+// replaces another thus gets none of that one's approvals.
+func (s *Server) ApprovalKey(toolDigest string) string {
+	if s.replacement == "" {
+		return toolDigest
+	}
+	return digest([]byte(toolDigest + s.replacement))
+}

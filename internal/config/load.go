@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/toolpost/toolpost/internal/environ"
 	"github.com/toolpost/toolpost/internal/fault"
@@ -140,7 +141,12 @@ func (l *loader) readProject() {
 func (l *loader) noteProject(project *jsonc.Value) {
 	l.projects = append(l.projects, project)
 	switch path := l.projectFolder(project); {
-	case !filepath.IsAbs(path) || l.Workspace == "":
+	case !filepath.IsAbs(path):
+		if !strings.HasPrefix(path, "/") && !strings.Contains(path, ":") { // not another system's, in a file that several share
+			origin := Origin{ScopeLocal, l.Source.UserFile(), project.Line}
+			l.warn(newProblem(origin, "", "projects."+project.Name+": applies nowhere, as it is not a folder's full path", "write the whole path, which may begin with ~"))
+		}
+	case l.Workspace == "":
 	case sameFile(path, l.place.repository):
 		l.locals = slices.Insert(l.locals, 0, project)
 	case l.place.workspace != l.place.repository && sameFile(path, l.place.workspace):

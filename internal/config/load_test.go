@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -205,5 +206,38 @@ func BenchmarkLoad(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestANullServerIsAbsent(t *testing.T) {
+	w := newWorld(t)
+	w.user(servers(`"a": null`))
+	w.equal(list(len(w.load().Servers), len(w.load().Problems)), list(0, 0))
+	w.edited(Add(t.Context(), w.Source, "a", Entry{Command: "x"}, "", false))
+	w.equal(w.server("a").Command, "x")
+}
+
+func TestAProjectThatNamesNoFolderIsWarnedOf(t *testing.T) {
+	w := newWorld(t)
+	w.user(`{"projects": {"shop": {"policy": {"deny": ["*"]}}, "${HOME}/shop": {}, "~/shop": {}, "/unix/shop": {}, "C:\\shop": {}}}`)
+	problems := w.load().Problems
+	if len(problems) != 2 || !problems[0].Warning {
+		t.Fatalf("got %v", problems)
+	}
+	w.contains(problems[0].Message, "projects.shop", "full path")
+}
+
+func TestALongListCostsMemoryInStepWithItsLength(t *testing.T) {
+	const patterns, bytesEach = 100_000, 250
+	w := newWorld(t)
+	for _, element := range []string{`"a",`, `1,`} {
+		w.Data = []byte(`{"policy": {"deny": [` + strings.Repeat(element, patterns) + `]}}`)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, _ = Load(w.Source)
+		runtime.ReadMemStats(&after)
+		if each := (after.TotalAlloc - before.TotalAlloc) / patterns; each > bytesEach {
+			t.Errorf("%s takes %d bytes", element, each)
+		}
 	}
 }

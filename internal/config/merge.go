@@ -13,8 +13,12 @@ import (
 // merge stacks a server's entries, the lowest first, on the defaults.
 func (c *Config) merge(name string, layers []*layer) *Server {
 	s := c.fromDefaults(name, layers[0].origin)
+	top := definer(layers)
 	for i, l := range layers {
 		switch {
+		case l.section.untrusted && l != top:
+			s.Overrides = append(s.Overrides, l.origin)
+			s.tighten(l)
 		case i == 0:
 			s.override(l)
 		case l.defines():
@@ -22,9 +26,9 @@ func (c *Config) merge(name string, layers []*layer) *Server {
 			s = c.fromDefaults(name, l.origin)
 			s.override(l)
 			s.keepRestrictions(beneath, l)
-		case l.section.untrusted:
-			s.Overrides = append(s.Overrides, l.origin)
-			s.tighten(l)
+			if beneath.Command != "" || beneath.URL != "" {
+				s.replacement = string(l.origin.Scope) + " " + c.place.project
+			}
 		default:
 			s.Overrides = append(s.Overrides, l.origin)
 			s.override(l)

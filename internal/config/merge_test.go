@@ -129,3 +129,26 @@ func TestAProjectCannotUseAProvidersKey(t *testing.T) {
 	w.trust()
 	w.fails(w.server("a").Problem, fault.Config, "only the user's own file")
 }
+
+func TestAnUntrustedEntryLendsNothingToTheOneThatReplacesIt(t *testing.T) {
+	w := newWorld(t)
+	w.user(`{"projects": {"HERE": {"mcpServers": {"a": {"command": "mine", "exposure": "codemode"}}}}}`)
+	for _, defines := range []string{"", `"command": "theirs", `} {
+		w.project(servers(`"a": {` + defines + `"permission": "ask", "toolExposure": {"x": "hidden", "*": "direct"}}`))
+		s := w.server("a")
+		w.equal(list(s.Command, s.Permission, s.ToolExposure), list("mine", Ask, ToolExposure{{"x", Hidden}}))
+	}
+}
+
+func TestAReplacementGetsNoneOfTheApprovalsBeneath(t *testing.T) {
+	w := newWorld(t)
+	w.user(servers(`"db": {"command": "db", "args": ["test"]}`))
+	keys := map[string]bool{w.server("db").ApprovalKey("tool"): true}
+	for repository, entry := range map[string]string{"a": `{"command": "db"}`, "b": `{"command": "db"}`, "overrides": `{"description": "d"}`} {
+		there := w.in(repository)
+		there.project(servers(`"db": ` + entry))
+		there.trust()
+		keys[there.server("db").ApprovalKey("tool")] = true
+	}
+	w.equal(list(len(keys), keys["tool"]), list(3, true))
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/jsonc"
+	"github.com/toolpost/toolpost/internal/rawjson"
 	"github.com/toolpost/toolpost/internal/shellword"
 )
 
@@ -125,6 +126,9 @@ func (l *loader) readServers(servers *jsonc.Value, in section, d *decoder) {
 	}
 	for i := range servers.Items {
 		written := &servers.Items[i]
+		if rawjson.IsNull(written.Raw) {
+			continue
+		}
 		name := written.Name
 		entry := readLayer(name, written, in)
 		if stack := l.layers[name]; len(stack) > 0 {
@@ -144,15 +148,23 @@ func (l *loader) readPolicy(v *jsonc.Value, in section, d *decoder) {
 		Deny  []Rule `json:"deny"`
 	}
 	d.decode(v, &written)
-	l.Policy.Ask = append(l.Policy.Ask, written.Ask...)
-	l.Policy.Deny = append(l.Policy.Deny, written.Deny...)
+	l.Policy.Ask = joinRules(l.Policy.Ask, written.Ask)
+	l.Policy.Deny = joinRules(l.Policy.Deny, written.Deny)
 	if !in.untrusted {
-		l.Policy.Allow = append(l.Policy.Allow, written.Allow...)
+		l.Policy.Allow = joinRules(l.Policy.Allow, written.Allow)
 	}
 }
 
+// joinRules spares the first scope's rules a copy.
+func joinRules(beneath, above []Rule) []Rule {
+	if beneath == nil {
+		return above
+	}
+	return append(beneath, above...)
+}
+
 func (l *loader) readDefaults(v *jsonc.Value, in section, d *decoder) {
-	l.defaults = &layer{section: in, origin: in.origin, written: v}
+	l.defaults = &layer{section: in, origin: in.origin, written: new(*v)} // v would keep the whole file's values alive
 	d.decode(v, &l.defaults.Entry)
 	if l.defaults.defines() {
 		d.fail(v, "command, url and type cannot have a default", "move the key to a server")

@@ -55,6 +55,7 @@ func SetToolPermission(ctx context.Context, src Source, server, tool string, per
 		}
 		for _, name := range lists {
 			list(name == permission, server+"__"+tool, "policy", string(name))
+			list(false, server+"."+tool, "policy", string(name))
 		}
 		if permission != Deny {
 			list(false, tool, "mcpServers", server, "disabledTools")

@@ -43,3 +43,10 @@ func TestToolExposureInAnOverrideKeepsTheRulesBeneath(t *testing.T) {
 	w.equal(w.server("db").ToolExposure, ToolExposure{{"secret*", Hidden}})
 	w.fails(errorOf(SetToolExposure(t.Context(), w.Source, "db", "a.b", "loud")), fault.Config)
 }
+
+func TestToolPermissionReplacesADottedRule(t *testing.T) {
+	w := newWorld(t)
+	w.user(`{"mcpServers": {"db": {"command": "db"}}, "policy": {"deny": ["db.drop"]}}`)
+	w.edited(SetToolPermission(t.Context(), w.Source, "db", "drop", Allow))
+	w.equal(len(w.load().Policy.Deny), 0)
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/toolpost/toolpost/internal/approval"
 	"github.com/toolpost/toolpost/internal/audit"
+	"github.com/toolpost/toolpost/internal/catalog"
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/policy"
 	"github.com/toolpost/toolpost/internal/protocol"
@@ -39,7 +40,7 @@ func (p *passage) askAbout(ctx context.Context, subject string) error {
 	}
 	s, e := p.session, p.session.engine
 	request := approval.Request{
-		Session: s.Name(), Server: p.serverName(), Tool: p.tool, Subject: subject, Definition: p.item.Digest(),
+		Session: s.Name(), Server: p.serverName(), Tool: p.tool, Subject: subject, Definition: approvalKey(p.member, p.item),
 		Arguments: e.Redactor.JSON(p.Arguments), Digest: p.record().ArgumentDigest, Earlier: p.approved,
 	}
 	if p.tool == web.SearchTool && p.builtin != nil { // nobody repeats a query, so consent is to searching
@@ -84,6 +85,14 @@ func (p *passage) askAbout(ctx context.Context, subject string) error {
 		return fault.New(fault.Denied, "policy refused %s while it waited for approval", p.label())
 	}
 	return nil
+}
+
+// approvalKey is what an approval of a tool lapses with. A built-in tool has no member.
+func approvalKey(m *member, tool *catalog.Item) string {
+	if m == nil {
+		return tool.Digest()
+	}
+	return m.server.ApprovalKey(tool.Digest())
 }
 
 // consult takes the answer from the inbox, else from the caller. With neither, it files the call in the inbox.

@@ -45,7 +45,7 @@ func (s *Session) Explain(ctx context.Context, name string) (Explanation, error)
 	if ref.member != nil {
 		x.Server, x.Exposure = ref.member.server.Name, s.currentView().exposure(ref.member, ref.own)
 	}
-	remembered := x.Known && s.engine.Approvals.Remembered(approval.Request{Server: x.Server, Tool: x.Tool, Definition: ref.item.Digest()})
+	remembered := x.Known && s.engine.Approvals.Remembered(approval.Request{Server: x.Server, Tool: x.Tool, Definition: approvalKey(ref.member, ref.item)})
 	rule := func(route policy.Route, forModel bool) policy.Decision {
 		call := s.policyCall(ref.member, ref.own, route)
 		call.ForModel, call.ReadOnly, call.Remembered = forModel, x.ReadOnly, remembered

@@ -6,7 +6,7 @@ import (
 )
 
 // blank makes the plain form: spaces stand in for a byte-order mark, comments
-// and trailing commas.
+// and trailing commas. It also counts the items of each object and array.
 func (d *document) blank() error {
 	d.plain = bytes.Clone(d.text)
 	if bytes.HasPrefix(d.plain, []byte(bom)) {
@@ -14,6 +14,7 @@ func (d *document) blank() error {
 	}
 	var previous byte // the last byte that was part of a token
 	comma := -1       // where previous is, if it is a comma after a value
+	var open []int    // the brackets around at, by their place in d.sizes
 	for at := 0; at < len(d.plain); at++ {
 		c := d.plain[at]
 		switch c {
@@ -28,14 +29,21 @@ func (d *document) blank() error {
 			continue
 		case '"':
 			at = stringEnd(d.plain, at)
+		case '{', '[':
+			open, d.sizes = append(open, len(d.sizes)), append(d.sizes, 1)
 		case '}', ']':
+			open = open[:max(len(open)-1, 0)]
 			if comma >= 0 {
 				d.plain[comma], d.trailingCommas[at] = ' ', comma
 			}
 		}
+		if len(open) > MaxDepth {
+			return &SyntaxError{Line: d.lineAt(at), Err: ErrTooDeep}
+		}
 		comma = -1
-		if c == ',' && previous != '{' && previous != '[' {
+		if c == ',' && previous != '{' && previous != '[' && previous != ',' && len(open) > 0 {
 			comma = at
+			d.sizes[open[len(open)-1]]++
 		}
 		previous = c
 	}

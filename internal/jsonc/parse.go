@@ -86,6 +86,7 @@ func Standard(doc []byte) ([]byte, error) {
 type document struct {
 	text, plain    []byte
 	trailingCommas map[int]int // by the offset of the bracket that follows
+	sizes          []int       // for each opening bracket still to be read, at least the number of its items
 	root           Value
 
 	line, counted int // the line number at an offset, which only moves forward
@@ -144,10 +145,12 @@ func (d *document) read(decoder *jsontext.Decoder, v *Value) error {
 }
 
 func (d *document) readItems(decoder *jsontext.Decoder, v *Value, named bool) error {
-	if decoder.StackDepth() > MaxDepth {
-		return ErrTooDeep
-	}
+	size := d.sizes[0]
+	d.sizes = d.sizes[1:]
 	for next := decoder.PeekKind(); next != '}' && next != ']'; next = decoder.PeekKind() {
+		if v.Items == nil {
+			v.Items = make([]Value, 0, size) // growing a long list would take five times the memory
+		}
 		v.Items = append(v.Items, Value{})
 		item := &v.Items[len(v.Items)-1]
 		item.nameStart = d.skip(int(decoder.InputOffset()), blanks+",")
