@@ -1,8 +1,10 @@
 package approval
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -27,6 +29,7 @@ const (
 	choiceField = "decision"
 	// shownRunes bounds the arguments in a prompt's message.
 	shownRunes = 4000
+	shownBytes = shownRunes * utf8.UTFMax
 )
 
 // Prompt asks a person whether a call may run. It travels as an elicitation, so
@@ -69,13 +72,18 @@ func Name(server, tool, subject string) string {
 
 // Details gives the arguments as inert text. Long ones lose their middle, and say so.
 func (p Prompt) Details() string {
-	arguments := p.Arguments.Clone()
-	_ = arguments.Indent(jsontext.WithIndent("  ")) // what cannot be indented is shown as it is
-	text := []rune(inert.Text(string(arguments)))
-	if len(text) <= shownRunes {
-		return string(text)
+	arguments := p.Arguments
+	if len(arguments) <= shownBytes { // indenting multiplies the size of deeply nested ones
+		arguments = arguments.Clone()
+		_ = arguments.Indent(jsontext.WithIndent("  ")) // what cannot be indented is shown as it is
 	}
-	return fmt.Sprintf("%s\n[%d characters not shown]\n%s", string(text[:shownRunes/2]), len(text)-shownRunes, string(text[len(text)-shownRunes/2:]))
+	omitted := utf8.RuneCount(arguments) - shownRunes
+	if omitted <= 0 {
+		return inert.Text(string(arguments))
+	}
+	head := bytes.Runes(arguments[:min(len(arguments), shownBytes)])[:shownRunes/2]
+	tail := bytes.Runes(arguments[max(len(arguments)-shownBytes, 0):])
+	return inert.Text(fmt.Sprintf("%s\n[%d characters not shown]\n%s", string(head), omitted, string(tail[len(tail)-shownRunes/2:])))
 }
 
 // Input returns the prompt as an elicitation.
@@ -97,7 +105,8 @@ func (p Prompt) Input() protocol.Input {
 // PromptOf tells the gate's question from a server's.
 func PromptOf(input protocol.Input) (Prompt, bool) {
 	var p Prompt
-	return p, rawjson.Decode(rawjson.Get(input.Params, "_meta", metaPrompt), &p) == nil
+	err := rawjson.Decode(rawjson.Get(input.Params, "_meta", metaPrompt), &p)
+	return p, err == nil
 }
 
 // Answer returns the choice as the result of an elicitation.
