@@ -39,7 +39,7 @@ func TestStartAndOutcomeMergeIntoOneRecord(t *testing.T) {
 		want.Tool, want.DecidedBy = "a\",\"outcome\":\"ok\"}\n", "terminal"
 		ticket := must(log.Start(want))
 		page := must(Read(dirs, Query{}))
-		want.Time, want.ID, want.Kind, want.Outcome = time.Now().UTC(), ticket.id, Call, Unfinished
+		want.Time, want.ID, want.Kind, want.Outcome = time.Now().UTC(), string(idOf(ticket.opening)), Call, Unfinished
 		if !slices.Equal(page.Records, []Record{want}) {
 			t.Fatalf("while running: %+v", page.Records)
 		}
@@ -73,14 +73,14 @@ func TestPagesFollowingAndStatsAgreeWithAPlainList(t *testing.T) {
 				must(summarize(folder, Query{})) // leaves an index that must be extended
 			case step <= 2 && len(running) > 0:
 				i := rapid.IntRange(0, len(running)-1).Draw(t, "call")
-				record = all[slices.IndexFunc(all, func(r Record) bool { return r.ID == running[i].id })]
+				record = all[slices.IndexFunc(all, func(r Record) bool { return r.ID == string(idOf(running[i].opening)) })]
 				record.Outcome = outcomes.Draw(t, "outcome")
 				check(log.Finish(running[i], Outcome{Status: record.Outcome}))
 				running = slices.Delete(running, i, i+1)
 				all = slices.DeleteFunc(all, func(r Record) bool { return r.ID == record.ID })
 			default:
 				running = append(running, must(log.Start(record)))
-				record.ID = running[len(running)-1].id
+				record.ID = string(idOf(running[len(running)-1].opening))
 			}
 			all = append(all, record)
 		}

@@ -38,7 +38,6 @@ type batch struct {
 
 // Ticket stands for a call that has started.
 type Ticket struct {
-	id      string
 	opening linelog.Line // what its two lines have in common
 	started time.Time
 }
@@ -69,7 +68,7 @@ func (l *Log) Start(record Record) (Ticket, error) {
 	record.ID, record.Time = strconv.FormatUint(rand.Uint64(), 36), cmp.Or(record.Time, now)
 	opening := beginRecord(make([]byte, 0, usualOpening), &record)
 	l.running.Add(1)
-	return Ticket{record.ID, opening, now}, l.write(now, opening, ending{})
+	return Ticket{opening, now}, l.write(now, opening, ending{})
 }
 
 // Finish records how a call ended, and the time since Start.

@@ -96,7 +96,7 @@ func handleEngines(s *Server) {
 		return Stopped{s.Engine.Stop(sel)}, nil
 	})
 	restart.Handle(s, func(_ context.Context, _ *Request, sel engine.Selector) (None, error) {
-		s.Engine.Restart(sel)
+		s.Engine.Restart(sel, nil)
 		return None{}, nil
 	})
 
@@ -116,7 +116,7 @@ func handleEngines(s *Server) {
 			return nil, err
 		}
 		sel := engine.Selector{Server: server.Name, Workspace: session.Config().Workspace}
-		s.Engine.RestartOthers(sel, session)
+		s.Engine.Restart(sel, session)
 		for _, reply := range askOthers(ctx, s, restart, sel) {
 			err = cmp.Or(err, reply.err)
 		}

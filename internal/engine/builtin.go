@@ -20,8 +20,9 @@ import (
 
 // Names of built-in tools that others need to know.
 const (
-	SearchTool = "search_tools"
-	ScriptTool = "run_code"
+	SearchTool  = "search_tools"
+	WrapperTool = "call_tool"
+	ScriptTool  = "run_code"
 )
 
 // builtin is a tool that toolpost carries out itself, behind the same gate.
@@ -73,7 +74,7 @@ func init() {
 	ifWeb := func(n needs) config.Exposure { return listedIf(n.web) }
 	builtins = []*builtin{
 		{name: SearchTool, definition: searchDefinition, run: searchTools, exposure: ifDeferred},
-		{name: "call_tool", definition: callDefinition, run: callTool, exposure: ifDeferred, wraps: true},
+		{name: WrapperTool, definition: callDefinition, run: callTool, exposure: ifDeferred, wraps: true},
 		{name: ScriptTool, definition: codemode.RunTool, run: runCode, exposure: func(n needs) config.Exposure { return listedIf(n.deferred || n.codemode) }},
 		{name: "read_result", definition: result.ReadTool, run: readResult, bounded: true, exposure: func(n needs) config.Exposure {
 			return listedIf(n.deferred || n.codemode || n.shortens || n.resources != "")
@@ -170,7 +171,7 @@ func searchTools(ctx context.Context, p *passage) (rawjson.Value, error) {
 }
 
 func callTool(ctx context.Context, p *passage) (rawjson.Value, error) {
-	inner := Call{Name: p.text("name"), Arguments: rawjson.Get(p.Arguments, "arguments"), Meta: p.Meta, Timeout: p.Timeout, Caller: p.Caller}
+	inner := Call{Name: p.text("name"), Arguments: rawjson.Get(p.Arguments, "arguments"), Meta: p.Meta, Timeout: p.Timeout, Caller: p.Caller, Place: p.Place}
 	if inner.Name == p.tool {
 		return nil, fault.New(fault.InvalidArgs, "%s cannot call itself", p.tool).WithHint("give the name of a tool that %s found", SearchTool)
 	}

@@ -34,6 +34,7 @@ type Call struct {
 	Timeout    time.Duration
 	NoValidate bool
 	Caller     Caller // may be nil
+	Place      *Place // from [Session.Queue]
 	// Inspect, when set, may refuse the call once its tool is known and permitted.
 	Inspect func(inputSchema, arguments rawjson.Value) error
 
@@ -199,7 +200,8 @@ func (p *passage) send(ctx context.Context) (rawjson.Value, error) {
 		}
 	}
 	return p.session.request(ctx, p.slot, &upstream.Request{
-		Method: protocol.CallTool, Params: params.Value(), Meta: p.Meta, InputSchema: p.item.InputSchema, Timeout: p.Timeout, Caller: p.Caller,
+		Method: protocol.CallTool, Params: params.Value(), Meta: p.Meta, InputSchema: p.item.InputSchema, Timeout: p.Timeout,
+		Caller: p.Caller, Place: p.Place,
 	})
 }
 

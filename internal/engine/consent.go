@@ -57,6 +57,7 @@ func (p *passage) askAbout(ctx context.Context, subject string) error {
 		return nil
 	}
 
+	p.Place.Leave()
 	choice, err := p.consult(ctx, request, subject)
 	if err != nil {
 		return err

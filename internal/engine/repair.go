@@ -44,12 +44,9 @@ func (e *Engine) Stop(sel Selector) int {
 	return stopped
 }
 
-// Restart stops the selected instances. Those that were in use start again in the
-// background; the others take up the catalogue that is cached now.
-func (e *Engine) Restart(sel Selector) { e.RestartOthers(sel, nil) }
-
-// RestartOthers is [Engine.Restart] for all but the instances that a session holds.
-func (e *Engine) RestartOthers(sel Selector, except *Session) {
+// Restart stops the selected instances, but for those that except holds; it may be nil. Those that
+// were in use start again in the background, and the others take up the catalogue that is cached now.
+func (e *Engine) Restart(sel Selector, except *Session) {
 	e.FollowConfigs()
 	e.sweepSlots()
 	var stopping sync.WaitGroup

@@ -12,6 +12,7 @@ import (
 	"github.com/toolpost/toolpost/internal/glob"
 	"github.com/toolpost/toolpost/internal/policy"
 	"github.com/toolpost/toolpost/internal/shellword"
+	"github.com/toolpost/toolpost/internal/upstream"
 )
 
 // settings is a config as one session sees it. An edit makes another.
@@ -30,6 +31,7 @@ type member struct {
 	disabled bool
 	prefix   string // of its visible names
 	slot     atomic.Pointer[slot]
+	line     upstream.Line
 }
 
 func (s *Session) load(source config.Source) (*settings, error) {

@@ -161,7 +161,7 @@ func (s *Session) Cost() Cost {
 		if e.refused || e.exposure == config.Hidden {
 			continue
 		}
-		if e.member != nil || !slices.Contains([]string{SearchTool, "call_tool", ScriptTool}, e.item.Name) { // those only reach unlisted tools
+		if e.member != nil || !slices.Contains([]string{SearchTool, WrapperTool, ScriptTool}, e.item.Name) { // those only reach unlisted tools
 			all += len(e.item.Raw)
 		}
 		if e.exposure == config.Direct {

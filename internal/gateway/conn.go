@@ -58,6 +58,7 @@ type Conn struct {
 	session *engine.Session
 	options Options
 	tools   ToolSet
+	ordered bool // requests come on one stream, and a server gets the calls in that order
 
 	life    context.Context
 	end     context.CancelFunc
@@ -138,6 +139,9 @@ func (c *Conn) Accept(ctx context.Context, m *jsonrpc.Message, out Sink) (work f
 			ctx, err = c.admit(ctx, r)
 		}
 		if err == nil {
+			if r.method == protocol.CallTool && c.ordered {
+				r.call.Place = c.session.Queue(r.call)
+			}
 			return func() { c.work(ctx, r) }
 		}
 		r.reply(nil, err)
@@ -174,6 +178,7 @@ func (c *Conn) work(ctx context.Context, r *request) {
 		<-*located
 	}
 	result, err := r.handle(ctx)
+	r.call.Place.Leave()
 	wanted := ctx.Err() == nil
 
 	c.mu.Lock()

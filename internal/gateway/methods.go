@@ -82,22 +82,32 @@ func (r *request) forward(ctx context.Context, caller engine.Caller) (rawjson.Va
 	return r.conn.session.Forward(ctx, engine.Request{Method: r.method, Params: rawjson.Set(r.params, "_meta", nil), Meta: r.meta, Caller: caller})
 }
 
-func (r *request) callTool(ctx context.Context, caller engine.Caller) (rawjson.Value, error) {
-	call := engine.Call{Meta: r.meta, Caller: caller}
-	if inspector, ok := r.out.(Inspector); ok {
-		call.Inspect = inspector.InspectCall
-	}
+// parseCall reads the parameters of tools/call.
+func parseCall(params rawjson.Value) (call engine.Call) {
 	var extra rawjson.Object
-	for name, value := range rawjson.Members(r.params) {
+	for name, value := range rawjson.Members(params) {
 		switch string(name) {
 		case "name":
 			call.Name = rawjson.Text(value)
 		case "arguments":
 			call.Arguments = value
 		case "_meta":
+			call.Meta = value
 		default:
-			call.Extra = extra.Add(string(name), value).Value()
+			extra.Add(string(name), value)
 		}
+	}
+	if !extra.Empty() {
+		call.Extra = extra.Value()
+	}
+	return call
+}
+
+func (r *request) callTool(ctx context.Context, caller engine.Caller) (rawjson.Value, error) {
+	call := r.call
+	call.Caller = caller
+	if inspector, ok := r.out.(Inspector); ok {
+		call.Inspect = inspector.InspectCall
 	}
 	audience := r.conn.session.Options()
 	if audience.Route != policy.Host {

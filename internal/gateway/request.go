@@ -23,6 +23,7 @@ type request struct {
 	visitor engine.Visitor
 
 	params, meta rawjson.Value
+	call         engine.Call // of tools/call
 	modern       bool
 	capabilities rawjson.Value
 	logLevel     string
@@ -33,7 +34,12 @@ type request struct {
 // That is done in the order of arrival, since the next request may count on it.
 func (r *request) parse(params rawjson.Value) error {
 	c := r.conn
-	r.params, r.meta = params, rawjson.Get(params, "_meta")
+	if r.params = params; r.method == protocol.CallTool {
+		r.call = parseCall(params)
+		r.meta = r.call.Meta
+	} else {
+		r.meta = rawjson.Get(params, "_meta")
+	}
 	if token := rawjson.Get(r.meta, protocol.MetaProgress); !rawjson.IsNull(token) {
 		r.token = token
 	}

@@ -73,7 +73,7 @@ func (f *flight) land() {
 
 // exchange sends one request, once, and waits for its response.
 func (c *connection) exchange(ctx context.Context, r *Request) (rawjson.Value, error) {
-	if err := ctx.Err(); err != nil {
+	if err := r.Place.wait(ctx); err != nil {
 		return nil, fault.From(err).WithRan(fault.RanNo)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -89,7 +89,8 @@ func (c *connection) exchange(ctx context.Context, r *Request) (rawjson.Value, e
 	}
 
 	m := &jsonrpc.Message{ID: call.ID, Method: r.Method, Params: c.params(r, call.ID)}
-	if err := c.link.Send(ctx, m, c.headers(m, r.InputSchema)); err != nil && len(call.Reply) == 0 {
+	err = c.link.Send(ctx, m, c.headers(m, r.InputSchema))
+	if r.Place.Leave(); err != nil && len(call.Reply) == 0 {
 		c.calls.Forget(call)
 		switch {
 		case ctx.Err() == nil:

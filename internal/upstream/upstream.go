@@ -93,6 +93,7 @@ type Request struct {
 	// Timeout restarts on progress, and pauses while the caller is asked. 0 is none.
 	Timeout time.Duration
 	Caller  Caller // may be nil
+	Place   *Place // may be nil
 
 	onProgress func() // also called when a subscription is acknowledged
 }
