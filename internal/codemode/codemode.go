@@ -29,7 +29,8 @@ const RunTool = `{"name":"run_code","description":"` +
 // Host is what a script can reach. Its methods are called concurrently, and
 // must return once ctx ends. An error becomes a rejection in the script.
 type Host interface {
-	Call(ctx context.Context, name string, args rawjson.Value) (rawjson.Value, error)
+	// Begin is told of the calls one by one, in the script's order, and must not block. What it returns makes the call.
+	Begin(ctx context.Context, name string, args rawjson.Value) func() (rawjson.Value, error)
 	// Search gets "" and 0 for what the script left out.
 	Search(ctx context.Context, query, server string, limit int) (rawjson.Value, error)
 	Describe(ctx context.Context, name string) (string, error)

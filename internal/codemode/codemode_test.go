@@ -17,8 +17,8 @@ import (
 // hostFunc is a host whose tools are one function.
 type hostFunc func(ctx context.Context, name string, args rawjson.Value) (rawjson.Value, error)
 
-func (f hostFunc) Call(ctx context.Context, name string, args rawjson.Value) (rawjson.Value, error) {
-	return f(ctx, name, args)
+func (f hostFunc) Begin(ctx context.Context, name string, args rawjson.Value) func() (rawjson.Value, error) {
+	return func() (rawjson.Value, error) { return f(ctx, name, args) }
 }
 
 func (hostFunc) Search(_ context.Context, query, server string, limit int) (rawjson.Value, error) {

@@ -76,6 +76,7 @@ func (r *run) serve() (ending sandbox.Message, err error) {
 		awaited := m.Kind&flagAwaited != 0
 		m.Kind &^= flagAwaited
 		var made *CallMade
+		ask := func() (rawjson.Value, error) { return r.lookUp(m) }
 		switch {
 		case err != nil, m.Kind == kindReturned, m.Kind == kindThrew:
 			return m, err
@@ -86,18 +87,18 @@ func (r *run) serve() (ending sandbox.Message, err error) {
 			return m, r.ctx.Err()
 		case m.Kind == kindCall:
 			made = &CallMade{Name: m.Name, Ran: fault.RanYes}
-			r.calls = append(r.calls, made)
+			r.calls, ask = append(r.calls, made), r.host.Begin(r.ctx, m.Name, m.Body)
 		}
 		if awaited { // nothing else can arrive meanwhile, so save the hop to another goroutine
-			r.answer(m, made)
+			r.answer(m, ask, made)
 		} else {
-			r.inFlight.Go(func() { r.answer(m, made) })
+			r.inFlight.Go(func() { r.answer(m, ask, made) })
 		}
 	}
 }
 
-func (r *run) answer(request sandbox.Message, made *CallMade) {
-	value, err := r.ask(request)
+func (r *run) answer(request sandbox.Message, ask func() (rawjson.Value, error), made *CallMade) {
+	value, err := ask()
 	reply := sandbox.Message{Kind: kindResolved, ID: request.ID, Body: value}
 	if err != nil {
 		failed := fault.From(err)
@@ -112,23 +113,20 @@ func (r *run) answer(request sandbox.Message, made *CallMade) {
 	}
 }
 
-func (r *run) ask(request sandbox.Message) (rawjson.Value, error) {
-	switch request.Kind {
-	case kindSearch:
-		var options struct {
-			Server string `json:"server"`
-			Limit  int    `json:"limit"`
-		}
-		if rawjson.Decode(request.Body, &options) != nil {
-			return nil, fault.New(fault.InvalidArgs, "searchTools got wrong options").WithHint(`write them like {server: "files", limit: 5}`)
-		}
-		return r.host.Search(r.ctx, request.Name, options.Server, options.Limit)
-	case kindDescribe:
+// lookUp answers describeTool and searchTools.
+func (r *run) lookUp(request sandbox.Message) (rawjson.Value, error) {
+	if request.Kind == kindDescribe {
 		text, err := r.host.Describe(r.ctx, request.Name)
 		return rawjson.String(text), err
-	default:
-		return r.host.Call(r.ctx, request.Name, request.Body)
 	}
+	var options struct {
+		Server string `json:"server"`
+		Limit  int    `json:"limit"`
+	}
+	if rawjson.Decode(request.Body, &options) != nil {
+		return nil, fault.New(fault.InvalidArgs, "searchTools got wrong options").WithHint(`write them like {server: "files", limit: 5}`)
+	}
+	return r.host.Search(r.ctx, request.Name, options.Server, options.Limit)
 }
 
 // tally lists the calls in the outcome, and says whether any of them ran.

@@ -34,7 +34,7 @@ type Call struct {
 	Timeout    time.Duration
 	NoValidate bool
 	Caller     Caller // may be nil
-	Place      *Place // from [Session.Queue]
+	Place      *Place // from [Queue.Join]
 	// Inspect, when set, may refuse the call once its tool is known and permitted.
 	Inspect func(inputSchema, arguments rawjson.Value) error
 

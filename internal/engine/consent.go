@@ -57,7 +57,9 @@ func (p *passage) askAbout(ctx context.Context, subject string) error {
 		return nil
 	}
 
-	p.Place.Leave()
+	if p.turn == nil { // a script is one piece of work, but a client's other calls need not wait for the answer
+		p.Place.Leave()
+	}
 	choice, err := p.consult(ctx, request, subject)
 	if err != nil {
 		return err

@@ -6,26 +6,39 @@ import (
 	"github.com/toolpost/toolpost/internal/upstream"
 )
 
+// Queue lets one client's calls run side by side, and still reach each server
+// in the order in which they joined. Only one goroutine may use it.
+type Queue struct {
+	session *Session
+	lines   map[string]*upstream.Line // by server
+}
+
 // Place is a call's turn at its server. It may be nil.
 type Place = upstream.Place
 
-// Queue keeps a turn for a call that is about to be made on another goroutine, so that a
-// server gets calls in the order in which they were queued. One that waits for a person
-// loses its turn. The caller must leave the place once the call has returned.
-func (s *Session) Queue(call Call) *Place {
-	name := call.Name
-	if name == WrapperTool && !s.FrontsOne() {
-		name = rawjson.Text(rawjson.Get(call.Arguments, "name"))
+// NewQueue returns an empty queue.
+func (s *Session) NewQueue() *Queue { return &Queue{s, map[string]*upstream.Line{}} }
+
+// Join returns the place for a call that is about to be made. It must be left once that has returned.
+func (q *Queue) Join(name string, arguments rawjson.Value) *Place {
+	frontsOne := q.session.FrontsOne()
+	if name == WrapperTool && !frontsOne {
+		name = rawjson.Text(rawjson.Get(arguments, "name"))
 	}
-	var owner *member
-	for _, m := range s.settings.Load().members {
-		if _, claimed := m.claims(name); claimed || s.FrontsOne() {
-			owner = m
+	var server *config.Server
+	for _, m := range q.session.settings.Load().members {
+		if _, claimed := m.claims(name); claimed || frontsOne {
+			server = m.server
 		}
 	}
 	// Requests over HTTP have no order, and would wait for each other's round trips.
-	if owner == nil || owner.server.Type != config.Stdio && owner.server.Type != config.WebSocket {
+	if server == nil || server.Type != config.Stdio && server.Type != config.WebSocket {
 		return nil
 	}
-	return owner.line.Join()
+	line := q.lines[server.Name]
+	if line == nil {
+		line = new(upstream.Line)
+		q.lines[server.Name] = line
+	}
+	return line.Join()
 }

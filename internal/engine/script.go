@@ -23,7 +23,7 @@ type ScriptReport struct {
 
 func runCode(ctx context.Context, p *passage) (rawjson.Value, error) {
 	s := p.session
-	host := scriptHost{session: s, caller: withoutProgress{p.Caller}, meta: p.Meta, route: policy.Script, turn: make(chan struct{}, 1)}
+	host := scriptHost{session: s, caller: withoutProgress{p.Caller}, meta: p.Meta, route: policy.Script, turn: make(chan struct{}, 1), queue: s.NewQueue()}
 	byPerson := p.route == policy.Shell || p.route == policy.Library || p.route == policy.Dashboard
 	if byPerson {
 		host.route = p.route
@@ -117,14 +117,19 @@ type scriptHost struct {
 	meta    rawjson.Value
 	route   policy.Route
 	turn    chan struct{}
+	queue   *Queue
 }
 
-func (h scriptHost) Call(ctx context.Context, name string, args rawjson.Value) (rawjson.Value, error) {
-	if b := h.session.builtinNamed(name); b != nil && (b.wraps || b.name == ScriptTool) {
-		return nil, fault.New(fault.Usage, "a script cannot use %s", name).WithHint("call the tool itself: await tools.server__tool(args)")
+func (h scriptHost) Begin(ctx context.Context, name string, args rawjson.Value) func() (rawjson.Value, error) {
+	call := Call{Name: name, Arguments: args, Meta: h.meta, Caller: h.caller, Place: h.queue.Join(name, args), turn: h.turn}
+	return func() (rawjson.Value, error) {
+		defer call.Place.Leave()
+		if b := h.session.builtinNamed(name); b != nil && (b.wraps || b.name == ScriptTool) {
+			return nil, fault.New(fault.Usage, "a script cannot use %s", name).WithHint("call the tool itself: await tools.server__tool(args)")
+		}
+		_, raw, err := h.session.pass(ctx, call, h.route)
+		return raw, err
 	}
-	_, raw, err := h.session.pass(ctx, Call{Name: name, Arguments: args, Meta: h.meta, Caller: h.caller, turn: h.turn}, h.route)
-	return raw, err
 }
 
 func (h scriptHost) Search(ctx context.Context, query, server string, limit int) (rawjson.Value, error) {

@@ -12,7 +12,6 @@ import (
 	"github.com/toolpost/toolpost/internal/glob"
 	"github.com/toolpost/toolpost/internal/policy"
 	"github.com/toolpost/toolpost/internal/shellword"
-	"github.com/toolpost/toolpost/internal/upstream"
 )
 
 // settings is a config as one session sees it. An edit makes another.
@@ -31,7 +30,6 @@ type member struct {
 	disabled bool
 	prefix   string // of its visible names
 	slot     atomic.Pointer[slot]
-	line     upstream.Line
 }
 
 func (s *Session) load(source config.Source) (*settings, error) {

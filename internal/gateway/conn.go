@@ -58,7 +58,7 @@ type Conn struct {
 	session *engine.Session
 	options Options
 	tools   ToolSet
-	ordered bool // requests come on one stream, and a server gets the calls in that order
+	queue   *engine.Queue // nil unless requests come on one stream, and so have an order
 
 	life    context.Context
 	end     context.CancelFunc
@@ -139,8 +139,8 @@ func (c *Conn) Accept(ctx context.Context, m *jsonrpc.Message, out Sink) (work f
 			ctx, err = c.admit(ctx, r)
 		}
 		if err == nil {
-			if r.method == protocol.CallTool && c.ordered {
-				r.call.Place = c.session.Queue(r.call)
+			if r.method == protocol.CallTool && c.queue != nil {
+				r.call.Place = c.queue.Join(r.call.Name, r.call.Arguments)
 			}
 			return func() { c.work(ctx, r) }
 		}

@@ -52,6 +52,19 @@ func TestCallsReachAServerInTheOrderThatTheyWereSent(t *testing.T) {
 	}
 }
 
+func TestAScriptsParallelCallsReachAServerInItsOrder(t *testing.T) {
+	r := newRig(t, false, protocol.LatestLegacy, protocol.LatestLegacy)
+	r.fake("a", `"exposure":"codemode"`)
+	var want []string
+	for n := range 100 {
+		want = append(want, fmt.Sprintf(`{"n":%d}`, n))
+	}
+	r.connect("host").call("run_code", `{"code":"await Promise.all(Array.from({length: 100}, (_, n) => tools.a__echo({n})))"}`)
+	if got := r.journal.Lines("call echo "); !slices.Equal(got, want) {
+		t.Errorf("the server got them as %v", got)
+	}
+}
+
 func TestACallThatIsHeldUpHoldsUpNoLaterOne(t *testing.T) {
 	r := newRig(t, false, protocol.LatestLegacy, protocol.LatestLegacy)
 	r.fake("a", `"permission":"ask","autoApprove":["echo"],"disabledTools":["crash"]`)

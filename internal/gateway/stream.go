@@ -21,7 +21,7 @@ func Serve(ctx context.Context, session *engine.Session, in io.Reader, out io.Wr
 	defer stop(nil)
 	writer := jsonrpc.NewWriter(out, stop)
 	c := NewConn(session, options)
-	c.ordered = true
+	c.queue = session.NewQueue()
 	c.SetStream(writer)
 
 	ended := make(chan struct{})
