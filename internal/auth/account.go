@@ -130,35 +130,53 @@ func (m *Manager) proveWritable(ctx context.Context) error {
 	return m.store.Update(ctx, func(*secret.Contents) error { return nil })
 }
 
-// HasCredentials reports whether anything is stored for the name, at any URL.
-func (m *Manager) HasCredentials(name string) (bool, error) {
+// Accounts counts the URLs at which something is stored for the name.
+func (m *Manager) Accounts(name string) (int, error) { return m.count(digest(name)) }
+
+// Holds reports whether anything is stored for the server.
+func (m *Manager) Holds(e *config.Endpoint) (bool, error) {
+	n, err := m.count(accountKey(e))
+	return n > 0, err
+}
+
+func (m *Manager) count(prefix string) (n int, err error) {
 	contents, err := m.store.Load()
+	if err != nil {
+		return 0, err
+	}
+	for key := range contents.Records {
+		if strings.HasPrefix(key, prefix) {
+			n++
+		}
+	}
+	return n, nil
+}
+
+// Logout forgets what is stored for the server, and reports whether there was anything.
+func (m *Manager) Logout(ctx context.Context, e *config.Endpoint) (bool, error) {
+	return m.forget(ctx, e.Name, accountKey(e), m.challengeFile(e))
+}
+
+// LogoutAll is [Manager.Logout] for the name at every URL, and so in every project.
+func (m *Manager) LogoutAll(ctx context.Context, name string) (bool, error) {
+	return m.forget(ctx, name, digest(name), m.dirs.In(challengeFolder, digest(name)))
+}
+
+func (m *Manager) forget(ctx context.Context, name, prefix, challenges string) (bool, error) {
+	unlock, err := m.lockAccounts(ctx, name)
 	if err != nil {
 		return false, err
 	}
-	for key := range contents.Records {
-		if strings.HasPrefix(key, digest(name)) {
-			return true, nil
-		}
-	}
-	return false, nil
-}
-
-// Logout forgets what is stored for the name, at any URL. With nothing to forget it succeeds.
-func (m *Manager) Logout(ctx context.Context, name string) error {
-	unlock, err := m.lockAccounts(ctx, name)
-	if err != nil {
-		return err
-	}
 	defer unlock()
-	if err := os.RemoveAll(m.dirs.In(challengeFolder, digest(name))); err != nil {
-		return err
+	if err := os.RemoveAll(challenges); err != nil {
+		return false, err
 	}
-	if has, err := m.HasCredentials(name); !has {
-		return err
+	if n, err := m.count(prefix); n == 0 {
+		return false, err
 	}
-	return m.store.Update(ctx, func(c *secret.Contents) error {
-		maps.DeleteFunc(c.Records, func(key string, _ secret.Record) bool { return strings.HasPrefix(key, digest(name)) })
+	err = m.store.Update(ctx, func(c *secret.Contents) error {
+		maps.DeleteFunc(c.Records, func(key string, _ secret.Record) bool { return strings.HasPrefix(key, prefix) })
 		return nil
 	})
+	return err == nil, err
 }

@@ -67,6 +67,13 @@ func (u *user) login() {
 	must(u.t, u.tryLogin())
 }
 
+func (u *user) logout(e *config.Endpoint) bool {
+	u.t.Helper()
+	forgotten, err := u.Logout(u.t.Context(), e)
+	must(u.t, err)
+	return forgotten
+}
+
 func (u *user) call(tool string) error {
 	return call(u.t.Context(), u.Authorizer(u.Target), u.Target, tool)
 }

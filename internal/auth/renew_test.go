@@ -180,8 +180,8 @@ func TestRunningCallerFollowsLoginAndLogoutElsewhere(t *testing.T) {
 		u.server.Revoke()
 	}
 	u.elsewhere().login()
-	must(t, u.elsewhere().Logout(t.Context(), "wiki"))
-	must(t, u.elsewhere().Logout(t.Context(), "wiki"))
+	equal(t, "forgotten", u.elsewhere().logout(u.Endpoint), true)
+	equal(t, "forgotten", u.elsewhere().logout(u.Endpoint), false)
 	wantFault(t, try(), fault.SignInRequired, "toolpost login wiki")
 }
 

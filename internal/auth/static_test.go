@@ -69,8 +69,8 @@ func TestCredentialsBelongToANameAndURL(t *testing.T) {
 		header, err := u.Authorizer(Target{Endpoint: &other, Client: u.Client}).Authorization(t.Context())
 		must(t, err)
 		equal(t, "header", header, "")
+		equal(t, "forgotten", u.logout(&other), false)
 	}
-	must(t, u.Logout(t.Context(), "second"))
 	must(t, u.call("read"))
 }
 

@@ -46,7 +46,7 @@ func (m *model) withCredential(s engine.Server, then func(credential)) tea.Cmd {
 
 func (m *model) signOut(name string) tea.Cmd {
 	m.offered[name] = true
-	return manage(m, calling(m, control.Logout, control.Named{Name: name}),
+	return manage(m, calling(m, control.Logout, control.Leaving{Name: name}),
 		func(control.LoggedOut) { m.transcript.note("Signed out of %s.", name) })
 }
 

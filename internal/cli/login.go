@@ -151,15 +151,18 @@ func (a *App) offerLogin(ctx context.Context, refusal error) error {
 }
 
 func newLogoutCmd(app *App) *cobra.Command {
-	return &cobra.Command{
+	var all bool
+	cmd := &cobra.Command{
 		Use: "logout NAME", Short: "Forget a server's sign-in or token", Args: Arguments(1, 1),
 		Long: "Forget a server's sign-in or token, and close its connections. Its config and catalogue stay.\nNothing is revoked at the service itself.",
-		RunE: func(cmd *cobra.Command, args []string) error { return runLogout(cmd.Context(), app, args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error { return runLogout(cmd.Context(), app, args[0], all) },
 	}
+	cmd.Flags().BoolVar(&all, "all", false, "at every URL, as in other projects or after the server was removed")
+	return cmd
 }
 
-func runLogout(ctx context.Context, app *App, name string) error {
-	out, err := control.Logout.Call(ctx, app.Local(), control.Named{Name: name})
+func runLogout(ctx context.Context, app *App, name string, all bool) error {
+	out, err := control.Logout.Call(ctx, app.Local(), control.Leaving{Name: name, All: all})
 	switch {
 	case err != nil:
 		return err
@@ -169,6 +172,9 @@ func runLogout(ctx context.Context, app *App, name string) error {
 		app.Notef("Signed out of %s.", name)
 	default:
 		app.Notef("Nothing was stored for %s.", name)
+	}
+	if out.Kept > 0 {
+		app.Notef("That name is still signed in at another URL. To forget that too: toolpost logout %s --all", shellword.Quote(name))
 	}
 	if source := configuredCredentials[out.Kind]; source != "" {
 		app.Notef("It still signs in with %s.", source)

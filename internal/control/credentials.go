@@ -5,6 +5,8 @@ import (
 
 	"github.com/toolpost/toolpost/internal/config"
 	"github.com/toolpost/toolpost/internal/engine"
+	"github.com/toolpost/toolpost/internal/fault"
+	"github.com/toolpost/toolpost/internal/shellword"
 )
 
 // Operations on stored credentials. No output holds one.
@@ -14,7 +16,7 @@ const (
 	// SetToken stores a server's bearer token, and then tries it.
 	SetToken Op[NamedValue, TokenSet] = "auth.set"
 	// Logout forgets a server's credentials, and closes its connection in every engine.
-	Logout Op[Named, LoggedOut] = "auth.logout"
+	Logout Op[Leaving, LoggedOut] = "auth.logout"
 )
 
 // Operations on named secrets and the store itself.
@@ -53,10 +55,18 @@ type TokenSet struct {
 	Check *engine.Check `json:"check"`
 }
 
+// Leaving names the server to sign out of. All means that name at every URL, as other projects may have it.
+type Leaving struct {
+	Name string `json:"name"`
+	All  bool   `json:"all,omitzero"`
+}
+
 // LoggedOut says whether there was anything to forget, and what the server still sends.
 type LoggedOut struct {
 	engine.Credential
 	Forgotten bool `json:"forgotten"`
+	// Kept counts the other URLs at which the name is still signed in.
+	Kept int `json:"kept,omitzero"`
 }
 
 func handleCredentials(s *Server) {
@@ -66,9 +76,9 @@ func handleCredentials(s *Server) {
 		return AuthReport{credentials}, err
 	})
 	SetToken.Handle(s, setToken)
-	Logout.InSession(s, func(ctx context.Context, session *engine.Session, server Named) (LoggedOut, error) {
+	Logout.InSession(s, func(ctx context.Context, session *engine.Session, server Leaving) (LoggedOut, error) {
 		pending.cancelTo(server.Name)
-		return s.logout(ctx, session, server.Name)
+		return s.logout(ctx, session, server)
 	})
 
 	store := s.Engine.Secrets
@@ -109,25 +119,36 @@ func setToken(ctx context.Context, r *Request, token NamedValue) (TokenSet, erro
 	return TokenSet{session.Credential(ctx, token.Name), r.tryCredential(ctx, token.Name)}, nil
 }
 
-// logout also takes the name of a server that was removed with its credentials kept.
-func (s *Server) logout(ctx context.Context, session *engine.Session, name string) (LoggedOut, error) {
-	stored, err := s.Engine.Auth.HasCredentials(name)
+func (s *Server) logout(ctx context.Context, session *engine.Session, in Leaving) (out LoggedOut, err error) {
+	accounts := s.Engine.Auth
+	stored, err := accounts.Accounts(in.Name)
 	if err != nil {
-		return LoggedOut{}, err
+		return out, err
 	}
-	server, err := session.Server(name)
-	declared := err == nil
-	if !declared && !stored {
-		return LoggedOut{}, err
+	server, undeclared := session.Server(in.Name)
+	if undeclared != nil && stored == 0 {
+		return out, undeclared
 	}
-	if err := s.Engine.Auth.Logout(ctx, name); err != nil {
-		return LoggedOut{}, err
+	if in.All || stored == 0 {
+		out.Forgotten, err = accounts.LogoutAll(ctx, in.Name)
+	} else {
+		endpoint, unknown := session.Account(ctx, in.Name)
+		if unknown != nil { // what is stored may be another project's
+			return out, fault.From(s.Engine.Masked(unknown)).
+				WithHint("to sign out of that name at every URL, in all projects, run: toolpost logout %s --all", shellword.Quote(in.Name))
+		}
+		if out.Forgotten, err = accounts.Logout(ctx, endpoint); err == nil {
+			out.Kept, err = accounts.Accounts(in.Name)
+		}
 	}
-	if !declared {
-		return LoggedOut{engine.Credential{Server: name}, stored}, nil
+	if err != nil {
+		return out, err
 	}
-	if server.Type != config.Stdio {
-		_, err = s.StopEverywhere(ctx, engine.Selector{Server: name, Workspace: session.Config().Workspace})
+	if out.Server = in.Name; undeclared == nil {
+		out.Credential = session.Credential(ctx, in.Name)
 	}
-	return LoggedOut{session.Credential(ctx, name), stored}, err
+	if in.All || server.Type != config.Stdio {
+		_, err = s.StopEverywhere(ctx, engine.Selector{Server: in.Name, Workspace: session.Config().Workspace})
+	}
+	return out, err
 }

@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/toolpost/toolpost/internal/config"
 	"github.com/toolpost/toolpost/internal/fault"
@@ -83,6 +84,8 @@ type Removal struct {
 type Removed struct {
 	config.Edit
 	Credentials bool `json:"credentialsCleared"`
+
+	account *config.Endpoint
 }
 
 // Reviewed carries the digest of the review that a person saw.
@@ -125,13 +128,13 @@ func handleEdits(s *Server) {
 
 // planRemoval spares the credentials where the name lives on: a project's entry
 // may come back with the next pull, and a local one may only cover another.
-func (s *Server) planRemoval(_ context.Context, r *Request, in Removal) (Removed, error) {
+func (s *Server) planRemoval(ctx context.Context, r *Request, in Removal) (Removed, error) {
 	source := r.Source()
 	scope, err := config.TargetOfKey(source, in.Name, in.Scope, "type")
 	if err != nil {
 		return Removed{}, err
 	}
-	_, origin, err := config.Written(source, in.Name, scope)
+	entry, origin, err := config.Written(source, in.Name, scope)
 	if err != nil {
 		return Removed{}, err
 	}
@@ -143,7 +146,23 @@ func (s *Server) planRemoval(_ context.Context, r *Request, in Removal) (Removed
 	if in.KeepCredentials || scope == config.ScopeProject || scope == config.ScopeLocal && (has(config.ScopeUser) || has(config.ScopeProject)) {
 		return plan, nil
 	}
-	plan.Credentials, err = s.Engine.Auth.HasCredentials(in.Name)
+	if entry.URL == "" || config.SharesURL(source, in.Name, entry.URL) {
+		return plan, nil
+	}
+	if stored, err := s.Engine.Auth.Accounts(in.Name); stored == 0 {
+		return plan, err
+	}
+	var url string
+	cfg, err := config.Load(source)
+	if err == nil {
+		url, err = cfg.Expand(ctx, entry.URL, s.Engine.Secrets.Get)
+	}
+	if err != nil { // a broken entry must still be removable
+		plan.Warnings = []string{"its URL cannot be evaluated, so any credentials stay; see `toolpost logout --help`"}
+		return plan, nil //nolint:nilerr // it is a warning
+	}
+	plan.account = &config.Endpoint{Name: in.Name, URL: strings.TrimSpace(url)}
+	plan.Credentials, err = s.Engine.Auth.Holds(plan.account)
 	return plan, err
 }
 
@@ -152,10 +171,12 @@ func (s *Server) remove(ctx context.Context, r *Request, in Removal) (Removed, e
 	if err != nil {
 		return removed, err
 	}
-	if removed.Edit, err = config.Remove(ctx, r.Source(), in.Name, removed.Scope); err != nil || !removed.Credentials {
+	warnings := removed.Warnings
+	removed.Edit, err = config.Remove(ctx, r.Source(), in.Name, removed.Scope)
+	if removed.Warnings = append(removed.Warnings, warnings...); err != nil || !removed.Credentials {
 		return removed, err
 	}
-	if err := s.Engine.Auth.Logout(ctx, in.Name); err != nil {
+	if _, err := s.Engine.Auth.Logout(ctx, removed.account); err != nil {
 		removed.Credentials, removed.Warnings = false, append(removed.Warnings, "its credentials are still stored: "+err.Error())
 	}
 	return removed, nil

@@ -75,7 +75,7 @@ func (s *Session) Credentials(ctx context.Context, server string) ([]Credential,
 // Credential describes one server's credential. It uses no network.
 func (s *Session) Credential(ctx context.Context, server string) Credential {
 	credential := Credential{Server: server}
-	endpoint, err := s.account(ctx, server)
+	endpoint, err := s.Account(ctx, server)
 	if err == nil {
 		credential.Status, err = s.engine.Auth.Status(auth.Target{Endpoint: endpoint})
 	}
@@ -85,9 +85,9 @@ func (s *Session) Credential(ctx context.Context, server string) Credential {
 	return credential
 }
 
-// account returns enough of an endpoint to find its credential. A ${cmd:…} may
+// Account returns enough of an endpoint to find its credential. A ${cmd:…} may
 // prompt for a password, so expressions are evaluated only if the URL has one.
-func (s *Session) account(ctx context.Context, server string) (*config.Endpoint, error) {
+func (s *Session) Account(ctx context.Context, server string) (*config.Endpoint, error) {
 	set := s.settings.Load()
 	s.teach(set)
 	m, err := set.named(server)
