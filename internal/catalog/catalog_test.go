@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"pgregory.net/rapid"
@@ -147,6 +148,22 @@ func TestStoreIsSharedAndFollowsChanges(t *testing.T) {
 	if _, templates := reader.Items(here, protocol.Templates); !resources || templates {
 		t.Errorf("known resources %v and templates %v, want only the first", resources, templates)
 	}
+}
+
+func TestStoreKeepsInMemoryOnlyWhatIsInUse(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store, used, unused := OpenStore(home.Dirs{State: t.TempDir()}), []string{"used"}, []string{"unused"}
+		store.Save(slices.Concat(used, unused), named("s", "a"))
+		kept, dropped := store.Load("s", used), store.Load("s", unused)
+		for range 3 {
+			if time.Sleep(rememberFor / 2); store.Load("s", used) != kept {
+				t.Fatal("a catalogue in use was parsed again")
+			}
+		}
+		if again := store.Load("s", unused); again == nil || again == dropped {
+			t.Errorf("want the unused one to be read again, got %p after %p", again, dropped)
+		}
+	})
 }
 
 func TestDamagedOrNewerFileCountsAsAbsent(t *testing.T) {

@@ -18,7 +18,9 @@ const (
 	formatVersion = "1"
 	maxFiles      = 4000
 	maxBytes      = 256 << 20
-	maxRemembered = 1000
+	// rememberFor is how long a parsed file is kept after its last use. Each workspace,
+	// environment and edit of a server has a file of its own.
+	rememberFor = 5 * time.Minute
 )
 
 // Store is the cache of catalogues, shared by all engines of a profile. Losing
@@ -36,6 +38,7 @@ type parsedFile struct {
 	server  string
 	info    os.FileInfo
 	catalog *Catalog
+	expiry  *time.Timer
 }
 
 // OpenStore does no I/O.
@@ -63,6 +66,7 @@ func (s *Store) load(server, path string) *Catalog {
 	s.mu.Unlock()
 	if known.catalog != nil && known.server == server && os.SameFile(known.info, info) &&
 		known.info.Size() == info.Size() && known.info.ModTime().Equal(info.ModTime()) {
+		known.expiry.Reset(rememberFor)
 		return known.catalog
 	}
 	data := read(path)
@@ -72,11 +76,17 @@ func (s *Store) load(server, path string) *Catalog {
 	c := build(server, decodeOffer(data), data)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.parsed) >= maxRemembered {
-		clear(s.parsed)
+	if outdated, ok := s.parsed[path]; ok {
+		outdated.expiry.Stop()
 	}
-	s.parsed[path] = parsedFile{server, info, c}
+	s.parsed[path] = parsedFile{server, info, c, time.AfterFunc(rememberFor, func() { s.forget(path) })}
 	return c
+}
+
+func (s *Store) forget(path string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.parsed, path)
 }
 
 // Save stores a catalogue under all of keys, and forgets an earlier failure.
