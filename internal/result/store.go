@@ -9,6 +9,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -81,6 +82,12 @@ func (s *Store) own(path string) error {
 	defer s.mu.Unlock()
 	if s.files == nil {
 		return errors.Join(errors.New("the session has ended"), os.Remove(path))
+	}
+	if len(s.files) >= 2*maxSavedFiles { // at least half have made room for others
+		maps.DeleteFunc(s.files, func(name string, _ bool) bool {
+			_, err := os.Stat(filepath.Join(s.dir, name))
+			return errors.Is(err, fs.ErrNotExist)
+		})
 	}
 	s.files[filepath.Base(path)] = true
 	return nil
