@@ -55,7 +55,7 @@ func splitPairs(flag string, words []string, separators string, clean func(strin
 	pairs := map[string]string{}
 	for _, word := range words {
 		at := strings.IndexAny(word, separators)
-		if at <= 0 {
+		if at < 0 || strings.TrimSpace(word[:at]) == "" {
 			return nil, fault.New(fault.Usage, "a %s has no name and value", flag).WithHint("write it as %s NAME=VALUE", flag)
 		}
 		pairs[strings.TrimSpace(word[:at])] = clean(word[at+1:])

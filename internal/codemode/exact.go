@@ -44,7 +44,7 @@ func markInexact(value rawjson.Value) (marked rawjson.Value, inexact bool) {
 			return append(marked, value[copied:]...), true
 		case next == '0':
 			inexact = inexact || !roundTrips(scalar)
-		case next == '"' && isName && '0' <= scalar[1] && scalar[1] <= '9':
+		case next == '"' && isName && ('0' <= scalar[1] && scalar[1] <= '9' || bytes.HasPrefix(scalar, []byte(`"\u003`))):
 			open[len(open)-1].numbered = true
 		case next == '{':
 			open = append(open, object{start: end - 1})
