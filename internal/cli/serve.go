@@ -79,7 +79,7 @@ func runServe(ctx context.Context, app *App, opts serveOptions) error {
 	if opts.client != "" {
 		options.Name = fmt.Sprintf("%s-%d", opts.client, os.Getpid())
 	}
-	serving := gateway.Options{Linger: stdinLinger, InFlight: tune.StayAwake()}
+	serving := gateway.Options{Linger: stdinLinger}
 	if opts.assistant {
 		var err error
 		if serving.Tools, err = app.assistant(ctx, "", nil); err != nil {
@@ -95,7 +95,7 @@ func runServe(ctx context.Context, app *App, opts serveOptions) error {
 	if IsTerminal(app.In) {
 		app.Notef("toolpost: waiting for MCP messages on standard input. To set up an agent, see `toolpost install`.")
 	}
-	tune.Process(ctx, app.Vars)
+	serving.InFlight = tune.Process(ctx, app.Vars)
 	in, restoreIn := tune.Pollable(app.In)
 	defer restoreIn()
 	out, restoreOut := tune.Pollable(app.Out)

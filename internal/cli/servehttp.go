@@ -76,10 +76,9 @@ func (h *httpFlags) check(cmd *cobra.Command) error {
 }
 
 func runServeHTTP(ctx context.Context, app *App, opts serveOptions) error {
-	tune.Process(ctx, app.Vars)
 	tune.CollectLessOften()
 	h := opts.http
-	options := httpgate.Options{Hosts: h.hosts, ErrorLog: log.New(inertWriter{app.Err}, "toolpost: ", 0), InFlight: tune.StayAwake()}
+	options := httpgate.Options{Hosts: h.hosts, ErrorLog: log.New(inertWriter{app.Err}, "toolpost: ", 0), InFlight: tune.Process(ctx, app.Vars)}
 	address := url.URL{Scheme: "http", Path: httpgate.Path}
 	if h.certFile != "" {
 		certificate, err := tls.LoadX509KeyPair(app.Path(h.certFile), app.Path(h.keyFile))

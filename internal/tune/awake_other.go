@@ -2,5 +2,4 @@
 
 package tune
 
-// StayAwake returns nil here.
-func StayAwake() func(change int32) { return nil }
+func (*waker) startPoller() {}

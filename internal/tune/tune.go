@@ -22,15 +22,17 @@ const (
 	spareHeap = 32 << 20
 )
 
-// Process follows the process's load until ctx ends.
+// Process follows the process's load until ctx ends. It returns a function for a gateway to
+// call as each tool call begins (1) and ends (-1).
 //
 // It runs Go code on one core for as long as that is enough, unless GOMAXPROCS is set: a call is
 // handed from goroutine to goroutine, and with an idle core each hand-over wakes a thread.
-func Process(ctx context.Context, env environ.Env) {
+func Process(ctx context.Context, env environ.Env) (inFlight func(change int32)) {
 	pages.Release()
+	w := newWaker()
 	used, known := cpuTime()
 	if !known {
-		return
+		return w.note
 	}
 	t := tuner{used: used, looked: time.Now(), choosesCores: env.Get("GOMAXPROCS") == ""}
 	t.chooseCores(0)
@@ -44,7 +46,10 @@ func Process(ctx context.Context, env environ.Env) {
 				return
 			}
 			share := t.share()
-			if t.chooseCores(share); share < idle {
+			if !w.polled.Swap(false) { // polling fills a core, and needs no second
+				t.chooseCores(share)
+			}
+			if share < idle {
 				t.shrinkHeap()
 			}
 			if bits.OnesCount(looks) == 1 { // ever less often, as the handshake and first lists fall behind
@@ -52,6 +57,7 @@ func Process(ctx context.Context, env environ.Env) {
 			}
 		}
 	}()
+	return w.note
 }
 
 type tuner struct {
