@@ -23,7 +23,7 @@ func main() {
 	npm := flag.String("npm", "", "peers to install from npm, with commas between: mcporter, mcp-proxy")
 	only := flag.String("only", "", "measure only these groups, with commas between: stdio, http, launch, shell")
 	programs := map[string]string{}
-	flag.Func("peer", "`NAME=PATH` of a peer that is built already: 1mcp, tbxark, mcpproxy-go; or of toolpost itself", func(value string) (err error) {
+	flag.Func("peer", "`NAME=PATH` of a peer that is built already: 1mcp, tbxark, mcpproxy-go, mcptools; or of toolpost itself", func(value string) (err error) {
 		name, path, _ := strings.Cut(value, "=")
 		programs[name], err = filepath.Abs(path)
 		return err

@@ -25,7 +25,7 @@ type group struct {
 }
 
 var groups = []group{
-	{"stdio", func(s subject) bool { return !s.overHTTP }, measureCalls},
+	{"stdio", func(s subject) bool { return !s.overHTTP && s.launch != nil }, measureCalls},
 	{"http", func(s subject) bool { return s.overHTTP && !s.slow }, measureCalls},
 	{"launch", func(s subject) bool { return s.merges }, measureLaunch},
 	{"shell", func(s subject) bool { return s.shell != nil }, measureShell},

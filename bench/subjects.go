@@ -93,6 +93,9 @@ var subjects = []subject{
 			return []string{r.program, "--config", config, "call", "fx.echo", "text=hello"}, err
 		},
 	},
+	{name: "mcptools", shell: func(r *room) ([]string, error) { // it starts the server for each call
+		return []string{r.program, "call", "echo", "--params", `{"text":"hello"}`, r.servers["fx"].Command, "fixture"}, nil
+	}},
 	{name: "mcp-proxy", overHTTP: true, tool: "{tool}", launch: func(r *room) ([]string, error) {
 		return onHTTP(r, "/mcp", r.program, "--host", "127.0.0.1", "--port", r.port, "--", r.servers["fx"].Command, "fixture"), nil
 	}},
