@@ -3,15 +3,10 @@ package engine
 import (
 	"context"
 	"errors"
-	"maps"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/toolpost/toolpost/internal/auth"
 	"github.com/toolpost/toolpost/internal/config"
 	"github.com/toolpost/toolpost/internal/fault"
-	"github.com/toolpost/toolpost/internal/policy"
 	"github.com/toolpost/toolpost/internal/proc"
 	"github.com/toolpost/toolpost/internal/shellword"
 	"github.com/toolpost/toolpost/internal/transport"
@@ -32,11 +27,7 @@ func (sl *slot) Prepare(ctx context.Context) (upstream.Dialer, error) {
 		return nil, err
 	}
 	if endpoint.Type == config.Stdio {
-		spec := proc.Spec{Command: endpoint.Command, Args: endpoint.Args, Dir: endpoint.Dir, Env: endpoint.Env}
-		if mark := gatewayMark(d.server); mark != "" {
-			spec.Env = maps.Clone(spec.Env)
-			spec.Env[startedByVariable] = d.config.Source.Env.Get(startedByVariable) + " " + mark
-		}
+		spec := proc.Spec{Command: endpoint.Command, Args: endpoint.Args, Dir: endpoint.Dir, Env: sl.withTrail(endpoint.Env, processMark(d.server))}
 		return func(ctx context.Context, _ config.Transport, to transport.Receiver) (transport.Conn, error) {
 			return transport.StartStdio(ctx, spec, to)
 		}, nil
@@ -45,7 +36,7 @@ func (sl *slot) Prepare(ctx context.Context) (upstream.Dialer, error) {
 	if err != nil {
 		return nil, err
 	}
-	remote := transport.Remote{URL: endpoint.URL, Headers: sl.engine.marked(endpoint.Headers), Client: target.Client, Auth: sl.engine.Auth.Authorizer(target)}
+	remote := transport.Remote{URL: endpoint.URL, Headers: endpoint.Headers, Via: sl.via, Client: target.Client, Auth: sl.engine.Auth.Authorizer(target)}
 	return func(ctx context.Context, kind config.Transport, to transport.Receiver) (transport.Conn, error) {
 		switch kind {
 		case config.SSE:
@@ -60,7 +51,11 @@ func (sl *slot) Prepare(ctx context.Context) (upstream.Dialer, error) {
 
 func (sl *slot) borrow(ctx context.Context, _ config.Transport, to transport.Receiver) (transport.Conn, error) {
 	e := sl.engine
-	conn, err := e.options.Borrow(ctx, sl.definition.Load().config.Source, sl.name, to)
+	source := sl.definition.Load().config.Source
+	if e.hops != nil {
+		source.Env = sl.withTrail(source.Env, "")
+	}
+	conn, err := e.options.Borrow(ctx, source, sl.name, to)
 	if errors.Is(err, ErrNoLender) && !e.alone.Swap(true) {
 		e.warn("shared servers run in this process: " + err.Error())
 	}
@@ -82,31 +77,4 @@ func (e *Engine) target(d *definition, endpoint *config.Endpoint) (auth.Target, 
 	return auth.Target{Endpoint: endpoint, Client: client, ProviderKey: func(ctx context.Context) (string, error) {
 		return reloaded(d.config).ProviderKey(ctx, endpoint.Auth.Provider, e.Secrets.Get)
 	}}, err
-}
-
-// startedByVariable lists the servers through which a gateway was started by other gateways.
-const startedByVariable = "TOOLPOST_STARTED_BY"
-
-// gatewayMark identifies a server that may be toolpost itself, and is "" for any other.
-func gatewayMark(server *config.Server) string {
-	words := append([]string{server.Name, filepath.Base(server.Command)}, server.Args...)
-	if line := strings.Join(words[1:], " "); !strings.Contains(line, "toolpost") || !strings.Contains(line, "serve") {
-		return ""
-	}
-	return digest([]byte(strings.Join(words, "\x00")))
-}
-
-// refuseLoop fails a gateway that would start the very server that it is.
-func (s *Session) refuseLoop(set *settings) error {
-	startedBy := strings.Fields(set.config.Source.Env.Get(startedByVariable))
-	if len(startedBy) == 0 || s.options.Route != policy.Host {
-		return nil
-	}
-	for _, m := range set.members {
-		if !m.disabled && slices.Contains(startedBy, gatewayMark(m.server)) {
-			return fault.New(fault.Config, "%s: server %q is this gateway itself, which cannot be its own upstream", m.server.Defined, m.server.Name).
-				WithHint("run: toolpost remove %s", shellword.Quote(m.server.Name))
-		}
-	}
-	return nil
 }

@@ -63,7 +63,7 @@ type Engine struct {
 	catalogs *catalog.Store
 	scripts  codemode.Runner
 	indexes  indexCache
-	via      string // marks the requests of an HTTP gateway
+	hops     *hopMaker // nil but for an HTTP gateway
 
 	alone       atomic.Bool // the lender has failed for good
 	auditFailed atomic.Bool
@@ -87,7 +87,7 @@ func New(options Options) *Engine {
 		sessions: map[*Session]bool{}, owners: map[string]*owner{}, slots: map[slotKey]*slot{}, draining: map[*slot]bool{},
 	}
 	if options.Listening.IsValid() {
-		e.via = newVia()
+		e.hops = newHopMaker()
 	}
 	e.Auth = auth.New(options.Dirs, e.Secrets, e.Redactor)
 	e.life, e.end = context.WithCancel(context.Background())

@@ -41,6 +41,7 @@ type slot struct {
 	announced   []string // the list changes that the server has told of since its last catalogue
 	items       map[protocol.Listing][]rawjson.Value
 	subscribers map[*subscriber]bool
+	heard       []string // the hops by which other gateways have reached its holders
 }
 
 // definition is the latest holder's account of a server. Any holder's would start the same one.

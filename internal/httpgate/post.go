@@ -79,6 +79,11 @@ func (t *tenant) deliver(w http.ResponseWriter, r *http.Request, server string, 
 		return no
 	}
 	defer t.release(c)
+	if via := r.Header["Via"]; via != nil {
+		if err := c.session.ReachedVia(via); err != nil {
+			return refuse(http.StatusLoopDetected, ownUpstream, fault.From(err))
+		}
+	}
 
 	a := newAnswer(w, r, modern)
 	ctx := context.Background() // in the legacy era a disconnect cancels nothing

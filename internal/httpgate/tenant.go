@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/toolpost/toolpost/internal/engine"
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/gateway"
 	"github.com/toolpost/toolpost/internal/jsonrpc"
@@ -63,6 +64,7 @@ type address struct {
 // conversation is one legacy MCP session, or all modern requests to one path.
 type conversation struct {
 	*gateway.Conn
+	session *engine.Session
 	address address
 	life    context.Context
 	close   func()
@@ -268,7 +270,7 @@ func (t *tenant) connect(at address) (*conversation, error) {
 	}
 	life, end := context.WithCancel(t.life)
 	conn := gateway.NewConn(session, gateway.Options{Tools: t.tools, Stateless: at.session == "", InFlight: t.server.options.InFlight})
-	return &conversation{Conn: conn, address: at, life: life, users: 1, close: func() {
+	return &conversation{Conn: conn, session: session, address: at, life: life, users: 1, close: func() {
 		end()
 		conn.Close()
 		session.Close()

@@ -27,6 +27,8 @@ type Remote struct {
 	Headers map[string]string
 	Client  *http.Client // from [NewClient]
 	Auth    Authorizer   // may be nil
+	// Via, if set, gives that header for each request, or "" for none.
+	Via func() string
 }
 
 // request is one HTTP request to a Remote.
@@ -88,6 +90,11 @@ func (r Remote) header(ctx context.Context, own http.Header) (header http.Header
 		header[name] = []string{value}
 	}
 	maps.Copy(header, own)
+	if r.Via != nil {
+		if via := r.Via(); via != "" {
+			header.Add("Via", via)
+		}
+	}
 	if r.Auth != nil {
 		if credential, err = r.Auth.Authorization(ctx); err != nil {
 			return nil, "", fault.From(err).WithRan(fault.RanNo)
