@@ -19,7 +19,7 @@ import (
 // chatUser is a user with a key for each API, behind which is testdata/model.mjs.
 func chatUser(t *testing.T) *user {
 	u := newUser(t)
-	url := await(t, `http://\S+`, u.start(u.command(npmBin("node"), here("testdata/model.mjs"))).String)
+	url := await(t, `(http://\S+)\n`, u.start(u.command(npmBin("node"), here("testdata/model.mjs"))).String)
 	u.env = append(u.env, "ANTHROPIC_API_KEY=test-key-one", "ANTHROPIC_BASE_URL="+url, "OPENAI_API_KEY=test-key-two", "OPENAI_BASE_URL="+url+"/v1")
 	return u
 }
@@ -33,6 +33,7 @@ func TestChatSearchesAsksCallsScriptsAndReads(t *testing.T) {
 		t.Run(api, func(t *testing.T) {
 			u := chatUser(t)
 			u.configure(`{"mcpServers": {"files": {"command": "mcp-server-filesystem", "args": ["${workspaceFolder}"], "exposure": "deferred"}}}`)
+			u.run("tools", "files") // a first run does not wait for a slow server's catalogue
 			filler := strings.Repeat("nothing to see on this line\n", 5000)
 			u.write("large.txt", filler+"the needle is 4711\n"+filler)
 			order := strings.Join([]string{
@@ -44,13 +45,13 @@ func TestChatSearchesAsksCallsScriptsAndReads(t *testing.T) {
 			u.write("order.txt", order)
 
 			screen := chatScreen{u.terminal(100, 40)}
-			screen.enter(`toolpost ask --model ` + api + `/mock "$(cat order.txt)"; echo "status $?"`)
+			screen.run(`toolpost ask --model ` + api + `/mock "$(cat order.txt)"`)
 			screen.expect(`Run files.write_file\?`)
 			if _, err := os.Stat(filepath.Join(u.workspace, "note.txt")); err == nil {
 				t.Fatal("the file was written before the approval")
 			}
 			screen.press("1", "Enter")
-			wantText(t, screen.expect(`(?s).*status \d`), "Finally:", "the needle is 4711", "status 0")
+			wantText(t, screen.expect(`(?s).*status=\d`), "Finally:", "the needle is 4711", "status=0")
 			wantText(t, u.run("conversations", "show", strings.Fields(strings.Split(u.run("conversations", "list"), "\n")[1])[0]),
 				"call to search_tools", "Successfully wrote", "All of it is saved")
 		})
@@ -83,7 +84,7 @@ func TestChatSurvivesAKilledDaemon(t *testing.T) {
 	u.configure(`{"model": "openai/mock", "mcpServers": {"all": {"command": "mcp-server-everything", "permission": "allow"}}}`)
 	u.run("tools", "all")
 	screen := chatScreen{u.terminal(80, 24)}
-	screen.enter("toolpost chat")
+	screen.run("toolpost chat")
 	screen.expect("1 server")
 	screen.enter(`do all__trigger-long-running-operation {"duration": 600, "steps": 3000}`)
 	screen.expect(`▸ \d+/3000`)
@@ -101,7 +102,7 @@ func TestChatSurvivesAKilledDaemon(t *testing.T) {
 	}
 	screen.expect(`(?s)the run was interrupted.*queued › kept for later`)
 	screen.leave()
-	screen.enter("clear; toolpost chat --resume")
+	screen.run("toolpost chat --resume")
 	screen.expect(`(?s)no result.*the run was interrupted.*queued › kept for later`)
 	screen.enter("and now")
 	screen.expect(`(?s)You said: kept for later.*You said: and now`)

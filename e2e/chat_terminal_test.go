@@ -30,13 +30,13 @@ func (s chatScreen) copied(pattern string) string {
 
 func (s chatScreen) leave() {
 	s.press("C-d")
-	s.expect(`(?s)To go on: toolpost chat --resume \w+\s+\$\s*$`)
+	s.expect(`To go on: toolpost chat --resume \w+\s+status=0`)
 }
 
 func openChat(u *user, columns, rows int) chatScreen {
 	screen := chatScreen{u.terminal(columns, rows)}
 	screen.tmux("set-option", "-g", "set-clipboard", "on")
-	screen.enter("BROWSER=true toolpost chat")
+	screen.run("BROWSER=true toolpost chat")
 	return screen
 }
 
@@ -46,6 +46,7 @@ func TestChatManagesServersWithoutAModel(t *testing.T) {
 			wiki := authtest.New(t, authtest.Options{})
 			u := newUser(t)
 			u.configure(`{"mcpServers": {"memory": {"command": "mcp-server-memory"}, "broken": {"command": "no-such-program"}, "wiki": {"url": %q}}}`, wiki.URL)
+			u.run("tools", "memory")
 			screen := openChat(u, size[0], size[1])
 			screen.expect(`(?s)wiki needs you to sign in.*1 in trouble · ! 1 awaiting sign-in`)
 			screen.press("1", "Enter")
@@ -126,6 +127,7 @@ func TestChatApprovesElicitsQueuesAndCancels(t *testing.T) {
 	}
 	signIn()
 	screen.expect("Tools added: wiki__read, wiki__write")
+	screen.expect("Signed in to wiki") // until then its dialog takes the keys
 	wiki.Revoke()
 	screen.enter(`do wiki__read {}`)
 	signIn()

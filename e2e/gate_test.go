@@ -13,21 +13,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// reply waits for a prompt at the end of the screen, and answers it.
-func (s *terminal) reply(prompt, line string) {
-	s.user.t.Helper()
-	s.await(prompt + `[^\n]*\s*\z`)
-	s.enter(line)
-}
-
-// command runs a line on a clear screen, and prints its exit status after it.
-func (s *terminal) command(line string) {
-	s.user.t.Helper()
-	s.reply(`(?m)^\$`, "clear")
-	s.await(`\A\$\s*\z`)
-	s.enter(line + "; echo status=$?")
-}
-
 func TestServersQuestionsInATerminal(t *testing.T) {
 	u := newUser(t)
 	u.configure(`{"mcpServers": {"every": {"command": "mcp-server-everything"}}}`)
@@ -38,7 +23,7 @@ func TestServersQuestionsInATerminal(t *testing.T) {
 	u.env = append(u.env, "BROWSER="+filepath.Join(u.workspace, "browser"))
 	screen := u.terminal(120, 200)
 
-	screen.command("toolpost call every.trigger-elicitation-request")
+	screen.run("toolpost call every.trigger-elicitation-request")
 	for _, step := range [][2]string{
 		{`"every" asks:\s+Please provide.*\nFill in its form of 13 fields`, "y"},
 		{`name \(`, ""}, {`an answer is required\nname \(`, "Ada Lovelace"}, {`check \(`, "y"}, {`firstLine \(`, "Once."},
@@ -58,16 +43,16 @@ func TestServersQuestionsInATerminal(t *testing.T) {
 		links, _ := os.ReadFile(filepath.Join(u.workspace, "opened"))
 		return string(links)
 	}
-	screen.command("toolpost call every.trigger-url-elicitation url=https://pay.example.com/refused")
+	screen.run("toolpost call every.trigger-url-elicitation url=https://pay.example.com/refused")
 	screen.reply(`URL: +https://pay.example.com/refused\nHost: pay.example.com\nOpen it`, "n")
 	screen.await(`(?s)User declined.*status=0`)
-	screen.command("toolpost call every.trigger-url-elicitation url=https://pay.example.com/agreed")
+	screen.run("toolpost call every.trigger-url-elicitation url=https://pay.example.com/agreed")
 	screen.reply(`agreed\nHost: pay.example.com\nOpen it`, "y")
 	screen.await(`(?s)User completed.*status=0`)
 	await(t, `\Ahttps://pay.example.com/agreed\n\z`, opened)
 
 	// Ctrl-C ends a form, and the server goes on.
-	screen.command("toolpost call every.trigger-elicitation-request")
+	screen.run("toolpost call every.trigger-elicitation-request")
 	screen.await(`Fill in its form`)
 	screen.press("C-c")
 	screen.await(`may have run`)
@@ -86,15 +71,15 @@ func TestApprovalsInATerminal(t *testing.T) {
 	makeFolder := func(name string) outcome { return u.try("call", "files.create_directory", "path="+name) }
 	screen := u.terminal(120, 50)
 
-	screen.command("toolpost call files.create_directory path=refused")
+	screen.run("toolpost call files.create_directory path=refused")
 	screen.reply(`(?s)Run files.create_directory\?.*"path": "refused".*Allow it`, "n")
 	screen.await(`status=3`)
-	screen.command("toolpost call files.create_directory path=refused --no-daemon")
+	screen.run("toolpost call files.create_directory path=refused --no-daemon")
 	screen.await(`Allow it`)
 	screen.press("C-c")
 	screen.await(`did not run`)
 	made("refused", false)
-	screen.command("toolpost call files.create_directory path=once")
+	screen.run("toolpost call files.create_directory path=once")
 	screen.reply(`Allow it`, "o")
 	screen.await(`status=0`)
 	made("once", true)
@@ -103,7 +88,7 @@ func TestApprovalsInATerminal(t *testing.T) {
 	waiting := func(name string) string {
 		return await(t, `toolpost approve (\w+)`, func() string { return makeFolder(name).stderr })
 	}
-	screen.command("toolpost approve " + waiting("later"))
+	screen.run("toolpost approve " + waiting("later"))
 	screen.reply(`(?s)"path": "later".*Allow this call, once`, "y")
 	screen.await(`status=0`)
 	made("later", false)
@@ -111,7 +96,7 @@ func TestApprovalsInATerminal(t *testing.T) {
 		t.Fatalf("an approval for one call gave %+v and then %+v", first, second)
 	}
 
-	screen.command("toolpost approve --always " + waiting("any"))
+	screen.run("toolpost approve --always " + waiting("any"))
 	screen.reply(`from now on`, "y")
 	screen.await(`status=0`)
 	makeFolder("other")

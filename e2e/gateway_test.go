@@ -99,7 +99,7 @@ func TestGatewayServesATokenOverTLS(t *testing.T) {
 	if refused := guest.try("call", "all.files__read_text_file", note); refused.status != 5 {
 		t.Errorf("after the revocation: %+v", refused)
 	}
-	if err := process.Process.Signal(syscall.SIGTERM); err != nil || process.Wait() != nil {
+	if err := process.Process.Signal(syscall.SIGTERM); err != nil || wait(process) != nil {
 		t.Errorf("the gateway did not stop in good order: %v %v", err, process.ProcessState)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -110,11 +111,9 @@ func (u *user) configure(format string, args ...any) {
 	u.write(filepath.Join(u.profile, "config.json"), fmt.Sprintf(format, args...))
 }
 
-// command returns a program as the user would run it. It is killed if it outlasts the patience.
+// command returns a program as the user would run it. It may last as long as the test, and into its cleanup.
 func (u *user) command(program string, args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	context.AfterFunc(ctx, cancel)
-	cmd := exec.CommandContext(ctx, program, args...)
+	cmd := exec.CommandContext(context.Background(), program, args...)
 	cmd.Env, cmd.Dir, cmd.WaitDelay = u.env, u.workspace, 5*time.Second
 	return cmd
 }
@@ -129,9 +128,15 @@ func (u *user) start(cmd *exec.Cmd) *output {
 	}
 	u.t.Cleanup(func() {
 		_ = cmd.Process.Signal(syscall.SIGTERM)
-		_ = cmd.Wait()
+		_ = wait(cmd)
 	})
 	return printed
+}
+
+// wait waits for a program that should end, and kills it if that outlasts the patience.
+func wait(cmd *exec.Cmd) error {
+	defer time.AfterFunc(patience, func() { _ = cmd.Process.Kill() }).Stop()
+	return cmd.Wait()
 }
 
 // outcome is how a program ended.
@@ -144,9 +149,10 @@ func (u *user) finish(cmd *exec.Cmd) outcome {
 	u.t.Helper()
 	var stdout, stderr strings.Builder
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	if err := cmd.Start(); err != nil {
 		u.t.Fatal(err)
 	}
+	_ = wait(cmd) // the status tells
 	return outcome{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
 }
 
@@ -194,6 +200,17 @@ func await(t *testing.T, pattern string, read func() string) string {
 			t.Fatalf("nothing matched %q in:\n%s", pattern, text)
 		}
 	}
+}
+
+// processes returns the ids of the processes that keep accepts, given each one's folder in /proc.
+func processes(keep func(folder string) bool) (pids []int) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil && keep(filepath.Join("/proc", entry.Name())) {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
 }
 
 func wantText(t *testing.T, got string, parts ...string) {

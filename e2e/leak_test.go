@@ -138,7 +138,7 @@ func (h *leakHunt) probe(input string, args ...string) outcome {
 	if args[0] == "dashboard" { // it may run until it is stopped
 		printed := h.start(cmd)
 		await(h.t, `\n`, printed.String)
-		_, _ = cmd.Process.Signal(syscall.SIGTERM), cmd.Wait()
+		_, _ = cmd.Process.Signal(syscall.SIGTERM), wait(cmd)
 		if o.stdout = printed.String(); !strings.Contains(o.stdout, "http://") {
 			o.status = 1
 		}

@@ -9,14 +9,14 @@ func TestTrustAsksInATerminal(t *testing.T) {
 	u.write(".toolpost.json", `{"mcpServers": {"memory": {"command": "`+npmBin("mcp-server-memory")+`"}}}`)
 	screen := u.terminal(200, 40)
 	for _, refusal := range []string{"Enter", "C-c"} {
-		screen.enter(`clear; ` + toolpost + ` trust; echo "` + refusal + `: $?"`)
-		screen.await(`\A[^$]*command +\S*mcp-server-memory\s+Trust this file\? \[y/N\]\s*\z`)
+		screen.run("toolpost trust")
+		screen.await(`command +\S*mcp-server-memory\s+Trust this file\? \[y/N\]\s*\z`)
 		screen.press(refusal)
-		screen.await(`Nothing was changed\.\s+` + refusal + `: 1`)
+		screen.await(`Nothing was changed\.\s+status=1`)
 		wantText(t, u.try("test", "memory").stdout, "toolpost trust")
 	}
 
-	screen.enter("clear; " + toolpost + " trust")
+	screen.run("toolpost trust")
 	screen.await(`\[y/N\]\s*\z`)
 	screen.enter("y")
 	screen.await("Trusted")

@@ -10,7 +10,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -120,13 +119,12 @@ func TestBrowserLastsBetweenCallsAndEndsWithTheDaemon(t *testing.T) {
 
 	// Chromium overwrites its environment, so its processes are known by their folder.
 	running := func() (programs []string) {
-		entries, _ := os.ReadDir("/proc")
-		for _, entry := range entries {
-			folder, _ := os.Readlink(filepath.Join("/proc", entry.Name(), "cwd"))
-			if _, err := strconv.Atoi(entry.Name()); err == nil && folder == u.workspace {
-				program, _ := os.Readlink(filepath.Join("/proc", entry.Name(), "exe"))
-				programs = append(programs, filepath.Base(program))
-			}
+		for _, pid := range processes(func(folder string) bool {
+			cwd, _ := os.Readlink(filepath.Join(folder, "cwd"))
+			return cwd == u.workspace
+		}) {
+			program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
+			programs = append(programs, filepath.Base(program))
 		}
 		return programs
 	}

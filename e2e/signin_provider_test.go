@@ -23,7 +23,7 @@ import (
 type oidcProvider string
 
 func (u *user) oidcProvider() oidcProvider {
-	printed := u.start(u.companion(npmBin("node"), here("testdata/provider.mjs")))
+	printed := u.start(u.command(npmBin("node"), here("testdata/provider.mjs")))
 	return oidcProvider(await(u.t, `serving (\S+)/mcp\n`, printed.String))
 }
 
@@ -105,12 +105,12 @@ func TestSignInWithARealProvider(t *testing.T) {
 	u.run("logout", "notes")
 	u.wantExit(5, "toolpost login notes", "call", "notes.whoami")
 	screen := u.terminal(100, 40)
-	screen.enter("toolpost login notes --no-browser; echo status $?")
+	screen.run("toolpost login notes --no-browser")
 	redirect := oidcConsentElsewhere(t, browser, screen.await(`(?ms)^(http://\S+)\s.*Address:`), "grace")
 	screen.enter(strings.Replace(redirect, "state=", "state=other", 1))
 	screen.await(`(?s)does not belong to this login.*Address:`)
 	screen.enter(redirect)
-	screen.await(`(?s)Signed in to notes.*status 0`)
+	screen.await(`(?s)Signed in to notes.*status=0`)
 
 	t.Log("through expiries")
 	const processes, expiries = 20, 50

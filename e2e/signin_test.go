@@ -37,13 +37,6 @@ func (u *user) wantExit(status int, text string, args ...string) {
 	}
 }
 
-// companion is a program that runs for as long as the test, which may be longer than one wait.
-func (u *user) companion(program string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(context.Background(), program, args...)
-	cmd.Env, cmd.Dir = u.env, u.workspace
-	return cmd
-}
-
 // runningLogin is a login command that waits for the user.
 type runningLogin struct {
 	t       *testing.T
@@ -62,7 +55,7 @@ func (u *user) startLogin(args ...string) *runningLogin {
 
 func (l *runningLogin) want(status int, text string) {
 	l.t.Helper()
-	if _ = l.cmd.Wait(); l.cmd.ProcessState.ExitCode() != status {
+	if _ = wait(l.cmd); l.cmd.ProcessState.ExitCode() != status {
 		l.t.Errorf("login: %v, want exit status %d", l.cmd.ProcessState, status)
 	}
 	wantText(l.t, l.printed.String(), text)
@@ -93,7 +86,7 @@ func (u *user) signInHost(revision string, answer func(link string) (action stri
 		}
 	}
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "host", Version: "1"}, &options).
-		Connect(u.t.Context(), &mcp.CommandTransport{Command: u.companion(toolpost, "serve")}, &mcp.ClientSessionOptions{ProtocolVersion: revision})
+		Connect(u.t.Context(), &mcp.CommandTransport{Command: u.command(toolpost, "serve")}, &mcp.ClientSessionOptions{ProtocolVersion: revision})
 	if err != nil {
 		u.t.Fatal(err)
 	}
@@ -231,35 +224,35 @@ func TestLoginEndsWithItsCommand(t *testing.T) {
 func TestCallOffersTheLoginAtATerminal(t *testing.T) {
 	u, server := wikiUser(t, authtest.Options{Token: "a-token-typed-at-the-prompt"})
 	opened, screen := u.recordBrowser(), u.terminal(100, 50)
-	screen.enter("toolpost call wiki.read; echo first $?")
+	screen.run("toolpost call wiki.read")
 	screen.await(`Sign in now\? \[Y/n\]`)
 	screen.enter("n")
-	screen.await(`(?s)toolpost login wiki.*first 5`)
+	screen.await(`(?s)toolpost login wiki.*status=5`)
 
-	screen.enter("clear; toolpost call wiki.read; echo second $?") // the daemon is warm now, and runs this one
-	screen.await(`(?s)\A[^$]*Sign in now`)
+	screen.run("toolpost call wiki.read") // the daemon is warm now, and runs this one
+	screen.await(`Sign in now`)
 	screen.enter("")
 	link := await(t, `(http\S+)\n`, opened)
 	screen.await("Address:")
 	screen.enter(authtest.Approve(t, http.DefaultClient, link))
-	screen.await(`(?s)Signed in to wiki.*second 0`)
+	screen.await(`(?s)Signed in to wiki.*status=0`)
 
 	server.Revoke()
-	screen.enter("clear; toolpost call wiki.read --no-daemon; echo third $?")
+	screen.run("toolpost call wiki.read --no-daemon")
 	screen.await(`(?s)lapsed.*Sign in now`)
 	screen.enter("y")
 	authtest.Browse(t, http.DefaultClient, screen.await(`(?ms)^(http://\S+)\s.*Address:`))
-	screen.await(`(?s)Signed in to wiki.*third 0`)
+	screen.await(`(?s)Signed in to wiki.*status=0`)
 
-	screen.enter("clear; toolpost login wiki --force --no-browser; echo fourth $?")
+	screen.run("toolpost login wiki --force --no-browser")
 	screen.await(`(?s)open this link.*Address:`)
 	screen.press("C-c")
-	screen.await(`(?s)was cancelled.*fourth 5`)
+	screen.await(`(?s)was cancelled.*status=5`)
 
-	screen.enter("clear; toolpost auth set wiki; echo fifth $?")
+	screen.run("toolpost auth set wiki")
 	screen.await(`\(hidden\):`)
 	screen.enter("a-token-typed-at-the-promptx\x7f")
-	if screen.await("fifth 0"); strings.Contains(screen.text(), "typed-at") || strings.Contains(screen.text(), "warning") {
+	if screen.await("status=0"); strings.Contains(screen.text(), "typed-at") || strings.Contains(screen.text(), "warning") {
 		t.Errorf("the token was shown or refused:\n%s", screen.text())
 	}
 	wantText(t, u.run("auth", "status"), "bearer")

@@ -3,10 +3,14 @@
 package e2e
 
 import (
+	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
+	"testing"
 )
 
 // terminal is a user's shell in tmux, on a tmux server of its own.
@@ -22,13 +26,30 @@ func (u *user) terminal(columns, rows int) *terminal {
 		u.t.Fatal(err)
 	}
 	screen := &terminal{user: u, socket: filepath.Join(dir, "socket")}
-	screen.tmux("-f", os.DevNull, "new-session", "-d", "-x", strconv.Itoa(columns), "-y", strconv.Itoa(rows), "env PS1='$ ' sh")
+	shell := screen.tmux("-f", os.DevNull, "new-session", "-d", "-P", "-F", "#{pane_pid}",
+		"-x", strconv.Itoa(columns), "-y", strconv.Itoa(rows), "env", "PS1=ready> ", "sh")
 	u.t.Cleanup(func() {
-		screen.tmux("kill-server")
+		u.finish(u.command("tmux", "-S", screen.socket, "kill-server"))
+		endSession(u.t, strings.TrimSpace(shell))
 		_ = os.RemoveAll(dir)
 	})
-	screen.await(`\$`)
 	return screen
+}
+
+// endSession kills what is left of the session that a shell led, since not every program ends with its terminal.
+func endSession(t *testing.T, leader string) {
+	await(t, `^\[\]$`, func() string {
+		left := processes(func(folder string) bool {
+			stat, _ := os.ReadFile(filepath.Join(folder, "stat"))
+			// After the program's name come its state, parent, group and session.
+			fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+			return len(fields) > 3 && fields[3] == leader && fields[0] != "Z"
+		})
+		for _, pid := range left {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+		}
+		return fmt.Sprint(left)
+	})
 }
 
 func (s *terminal) tmux(args ...string) string {
@@ -40,13 +61,24 @@ func (s *terminal) tmux(args ...string) string {
 	return o.stdout
 }
 
-// enter types a line. If that begins by clearing the screen, it waits for that first,
-// so that what follows cannot mistake an earlier command's prompt for this one's.
+// run types a command once the last one has ended, and prints status=N after it. It clears
+// the screen first, so that no wait is satisfied by what an earlier command printed.
+func (s *terminal) run(line string) {
+	s.user.t.Helper()
+	s.await(`ready>\s*\z`)
+	s.tmux("send-keys", "-R")
+	s.enter(line + "; echo status=$?")
+}
+
+// reply waits for a prompt at the end of the screen, and answers it.
+func (s *terminal) reply(prompt, line string) {
+	s.user.t.Helper()
+	s.await(prompt + `[^\n]*\s*\z`)
+	s.enter(line)
+}
+
+// enter types a line.
 func (s *terminal) enter(line string) {
-	if strings.HasPrefix(line, "clear;") {
-		s.enter("clear")
-		s.await(`\A(\$ *)+\s*\z`)
-	}
 	s.tmux("send-keys", "-l", "--", line)
 	s.press("Enter")
 }
@@ -61,4 +93,16 @@ func (s *terminal) text() string { return s.tmux("capture-pane", "-p", "-J") }
 func (s *terminal) await(pattern string) string {
 	s.user.t.Helper()
 	return await(s.user.t, pattern, s.text)
+}
+
+func TestATerminalEndsWhatOutlivesIt(t *testing.T) {
+	var pid string
+	t.Run("a program that ignores the hang-up", func(t *testing.T) {
+		screen := newUser(t).terminal(80, 24)
+		screen.run(`sh -c 'trap "" HUP; echo "pid $$."; exec sleep 600'`)
+		pid = screen.await(`pid (\d+)\.`)
+	})
+	if program, err := os.Readlink(filepath.Join("/proc", pid, "exe")); err == nil {
+		t.Errorf("%s is still running as process %s", program, pid)
+	}
 }
