@@ -27,6 +27,10 @@ func (c *checker) check(n *node, value rawjson.Value) *problem {
 	if n == nil {
 		return nil
 	}
+	if n.nullable && rawjson.IsNull(value) {
+		c.doubts++
+		return nil
+	}
 	const stepCost = 32
 	if c.fuel -= stepCost + len(value); c.fuel < 0 || c.depth > 4*maxDepth {
 		c.doubts++
@@ -141,14 +145,14 @@ func (c *checker) checkString(n *node, value rawjson.Value) *problem {
 	return nil
 }
 
-// match is not sure where Go's regular expressions differ from a server's:
-// look-around, and classes such as \w beyond ASCII.
+// match is not sure where Go's regular expressions differ from a server's: look-around,
+// the class [^], the vertical tab, and what counts as a letter or as one character beyond ASCII.
 func (p *pattern) match(text string) (matches, sure bool) {
 	re, err := p.compile()
-	if err != nil {
+	if err != nil || strings.Contains(p.source, "[^]") {
 		return false, false
 	}
-	return re.MatchString(text), !strings.Contains(p.source, `\`) || utf8.RuneCountInString(text) == len(text)
+	return re.MatchString(text), !strings.ContainsFunc(text, func(r rune) bool { return r == '\v' || r >= utf8.RuneSelf })
 }
 
 func (c *checker) checkNumber(n *node, value rawjson.Value) *problem {

@@ -137,3 +137,30 @@ func TestARequiredArgumentWithADefaultMayBeLeftOut(t *testing.T) {
 		}
 	}
 }
+
+func TestNothingThatAServerMayTakeIsRefused(t *testing.T) {
+	for _, c := range []struct{ schema, value string }{
+		{`{"pattern":"^\\s$"}`, `"\u000b"`},
+		{`{"pattern":"^[^]*[a-z]$"}`, `"a-b"`},
+		{`{"pattern":"^.{2}$"}`, `"😀"`},
+		{`{"oneOf":[{"type":"string","format":"date"},{"type":"string","format":"email"}]}`, `"2030-01-31"`},
+		{`{"oneOf":[{"maximum":0,"exclusiveMaximum":true},{"minimum":0}]}`, `0`},
+		{`{"oneOf":[{"type":"object"},{"required":["kind"]}],"discriminator":{"propertyName":"kind"}}`, `{"kind":"a"}`},
+		{`{"oneOf":[{"type":"file"},{"type":"string"}]}`, `"a"`},
+		{`{"not":{"const":1,"enum":[1,2]}}`, `2`},
+		{`{"not":{"enum":[]}}`, `2`},
+		{`{"type":"string","enum":["a"],"nullable":true}`, `null`},
+		{`{"$ref":"#/$defs/text","nullable":true}`, `null`},
+		{`{"allOf":[{"$ref":"#/$defs/text"}],"nullable":true}`, `null`},
+	} {
+		for _, draft := range []string{"http://json-schema.org/draft-07/schema#", "https://json-schema.org/draft/2020-12/schema"} {
+			schema := fmt.Sprintf(`{"$schema":%q,"properties":{"a":%s},"$defs":{"text":{"type":"string"}}}`, draft, c.schema)
+			if err := Compile(raw(schema)).Validate(raw(`{"a":` + c.value + `}`)); err != nil {
+				t.Errorf("%s refused %s: %v", schema, c.value, err)
+			}
+		}
+	}
+	if err := Compile(raw(`{"$schema":"https://example.com/own","properties":{"a":{"minimum":10}}}`)).Validate(raw(`{"a":1}`)); err != nil {
+		t.Errorf("in an unknown dialect: %v", err)
+	}
+}

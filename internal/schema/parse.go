@@ -19,11 +19,12 @@ const (
 
 // node is one schema in a compiled tree. References can make the tree cyclic.
 type node struct {
-	raw     rawjson.Value
-	kinds   kinds
-	partial bool // it has a keyword that is not checked
-	enum    []rawjson.Value
-	inEnum  map[string]bool // by identity
+	raw      rawjson.Value
+	kinds    kinds
+	partial  bool // it has a keyword that is not checked
+	nullable bool // OpenAPI's keyword, which generators put beside any other
+	enum     []rawjson.Value
+	inEnum   map[string]bool // by identity
 
 	title, description, format string
 	defaultValue, example      rawjson.Value
@@ -170,9 +171,11 @@ func (p *parser) fill(n *node, depth int) {
 		p.doc = newDocument(n.raw)
 		defer func() { p.doc = outer }()
 	}
+	n.nullable = rawjson.IsTrue(keywords["nullable"])
 	if ref, ok := keywords["$ref"]; ok {
 		n.all = append(n.all, p.node(p.doc.find(rawjson.Text(ref)), depth+1))
 		if p.oldDraft {
+			n.partial = len(keywords) > 1 // some validators apply them all the same
 			return
 		}
 	}
@@ -180,8 +183,11 @@ func (p *parser) fill(n *node, depth int) {
 		n.readAssertion(string(keyword), value)
 		p.readApplicator(n, string(keyword), value, depth+1)
 	}
-	if rawjson.IsTrue(keywords["nullable"]) { // from OpenAPI
+	if n.nullable {
 		n.kinds |= kindNull
+	}
+	if keywords["discriminator"] != nil && n.anyOf == nil { // a member picks the branch, however many fit
+		n.anyOf, n.oneOf = n.oneOf, nil
 	}
 	if rest := keywords["additionalItems"]; rest != nil && kindOf(keywords["items"]) == kindArray {
 		n.items = p.node(rest, depth+1)
@@ -208,21 +214,25 @@ func (n *node) readAssertion(keyword string, value rawjson.Value) {
 		if n.kinds == 0 {
 			n.kinds = kindsNamed(rawjson.Text(value))
 		}
+		n.partial = n.partial || n.kinds == kindAny
 	case "const":
+		n.partial = n.partial || n.enum != nil
 		n.enum, n.inEnum = []rawjson.Value{value}, map[string]bool{identity(value): true}
 	case "enum":
+		n.partial = n.partial || n.enum != nil
 		n.enum, n.inEnum = nil, map[string]bool{}
 		for option := range rawjson.Elements(value) {
 			n.enum, n.inEnum[identity(option)] = append(n.enum, option), true
 		}
+		n.partial = n.partial || n.enum == nil
 	case "minimum":
 		n.minimum = number(value)
 	case "maximum":
 		n.maximum = number(value)
 	case "exclusiveMinimum":
-		n.above = number(value)
+		n.above, n.partial = number(value), n.partial || rawjson.IsTrue(value) // a flag in draft 4
 	case "exclusiveMaximum":
-		n.below = number(value)
+		n.below, n.partial = number(value), n.partial || rawjson.IsTrue(value)
 	case "multipleOf":
 		n.multipleOf = number(value)
 	case "minLength", "maxLength":
@@ -239,7 +249,7 @@ func (n *node) readAssertion(keyword string, value rawjson.Value) {
 		n.unique = rawjson.IsTrue(value)
 	case "required":
 		n.required = texts(value)
-	case "unevaluatedProperties", "unevaluatedItems", "$dynamicRef", "$recursiveRef":
+	case "format", "unevaluatedProperties", "unevaluatedItems", "$dynamicRef", "$recursiveRef":
 		n.partial = true
 	}
 }

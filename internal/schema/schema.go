@@ -11,6 +11,7 @@ package schema
 
 import (
 	"bytes"
+	"strings"
 
 	"github.com/toolpost/toolpost/internal/rawjson"
 )
@@ -18,8 +19,14 @@ import (
 // Schema is a compiled schema. It is safe for concurrent use.
 type Schema struct{ root *node }
 
-// Compile reads a schema. One that cannot be read accepts every object.
-func Compile(schema rawjson.Value) *Schema { return &Schema{root: parse(schema)} }
+// Compile reads a schema. One that cannot be read, or is in a dialect of its own, accepts every object.
+func Compile(schema rawjson.Value) *Schema {
+	root := parse(schema)
+	if dialect := rawjson.Text(rawjson.Get(root.raw, "$schema")); dialect != "" && !strings.Contains(dialect, "json-schema.org/") {
+		root = anything()
+	}
+	return &Schema{root}
+}
 
 // Validate returns a fault.InvalidArgs error that names the wrong argument, or
 // nil. Missing and null arguments count as an empty object.

@@ -40,6 +40,9 @@ func (n *node) settle() {
 			maps.Copy(needed, common)
 		}
 	}
+	if n.nullable {
+		possible |= kindNull
+	}
 	n.possible, n.needed = possible, needed
 }
 
