@@ -87,6 +87,9 @@ func (a *asking) show(ctx context.Context, event convo.Event) error {
 	case event.Type == convo.EventMessage && event.Message.IsError:
 		a.refused = true
 		fmt.Fprintln(a.notes, "✗", inert.Clip(event.Message.Tool+": "+event.Message.Text, 3*width))
+	case event.Type == convo.EventNotice:
+		a.endLine()
+		fmt.Fprintln(a.notes, "·", inert.Line(event.Text))
 	case event.Type == convo.EventQuestion:
 		return a.consult(ctx, *event.Question)
 	}

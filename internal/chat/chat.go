@@ -224,7 +224,12 @@ func (m *model) cancel() tea.Cmd {
 func (m *model) open(d dialog) { m.dialogs = append(m.dialogs, d) }
 
 // enqueue shows d once the open dialogs are closed, so that it never appears under a key meant for one.
-func (m *model) enqueue(d dialog) { m.dialogs = slices.Insert(m.dialogs, 0, d) }
+func (m *model) enqueue(d dialog) {
+	if d, isMenu := d.(*menu); isMenu {
+		d.typing = len(m.input.text) > 0
+	}
+	m.dialogs = slices.Insert(m.dialogs, 0, d)
+}
 
 func (m *model) close(d dialog) {
 	m.dialogs = slices.DeleteFunc(m.dialogs, func(open dialog) bool { return open == d })

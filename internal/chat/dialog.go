@@ -67,6 +67,8 @@ type menu struct {
 	// selected begins as -1 in a menu that opens by itself, so that an Enter meant
 	// for a message chooses nothing.
 	selected int
+	// typing says that the keys are a message's, so that a digit or Tab in it selects nothing.
+	typing   bool
 	escape   choice // its label says what Esc does
 	link     string // what Ctrl+Y copies
 	signInTo string // the server, if this offers to sign in
@@ -84,6 +86,9 @@ type choice struct {
 func (d *menu) update(m *model, msg tea.Msg) tea.Cmd {
 	chosen := d.escape
 	switch key := keyName(msg); {
+	case d.ignores(msg):
+		m.flash = "Choose with ↑↓"
+		return nil
 	case choose(&d.selected, len(d.choices), key):
 		return nil
 	case key == "pgup" || key == "up":
@@ -103,6 +108,22 @@ func (d *menu) update(m *model, msg tea.Msg) tea.Cmd {
 		return nil
 	}
 	return chosen.run()
+}
+
+// ignores reports whether a key is part of a message that was being typed when the menu opened.
+func (d *menu) ignores(msg tea.Msg) bool {
+	key, _ := msg.(tea.KeyPressMsg)
+	_, notDigit := strconv.Atoi(key.Text)
+	switch name := keyName(msg); {
+	case name == "enter" || name == "up" || name == "down":
+		d.typing = false
+	case len(d.choices) > 0 && (key.Text != "" && notDigit != nil || name == ""):
+		d.typing, d.selected = true, -1
+		return true
+	case d.typing:
+		return key.Text != "" || name == "tab"
+	}
+	return false
 }
 
 func (d *menu) view(_ *model, width, height int) sheet {

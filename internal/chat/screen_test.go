@@ -274,3 +274,16 @@ func TestTheManualFitsANarrowScreen(t *testing.T) {
 		}
 	}
 }
+
+func TestADigitInAMessageApprovesNothing(t *testing.T) {
+	for _, typed := range [][2]string{{"", "see issue 1"}, {"", "1 more thing"}, {"see issue ", "1"}, {"/mc", "tab"}} {
+		m, r := testModel()
+		press(m, strings.Fields(typed[0])...)
+		m.openQuestion(approvalOf("write", nil))
+		if press(m, typed[1], "enter"); len(r.answers) > 0 {
+			t.Errorf("typing %q gave the answer %s", typed, r.answers[0].Action)
+		} else if press(m, "2", "enter"); len(r.answers) != 1 || r.answers[0].Action != "no" {
+			t.Errorf("after %q a choice gave %+v", typed, r.answers)
+		}
+	}
+}
