@@ -13,6 +13,7 @@ import (
 	"errors"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -45,7 +46,8 @@ type Agent struct {
 
 	mu      sync.Mutex
 	lanes   map[string]*lane
-	resting []*lane // idle with their servers, the longest first
+	resting map[time.Duration][]*lane // idle with their servers, by how long they may be; the oldest first
+	revoked map[string]bool           // owners
 }
 
 // Open opens the profile's conversations. It starts no input that was left queued.
@@ -55,6 +57,7 @@ func Open(ctx context.Context, dirs home.Dirs, open Opener) (*Agent, error) {
 		return nil, err
 	}
 	a := &Agent{store: stored, open: open, events: newEventLog(), lanes: map[string]*lane{}}
+	a.resting, a.revoked = map[time.Duration][]*lane{}, map[string]bool{}
 	a.ctx, a.stop = context.WithCancelCause(context.Background())
 	return a, nil
 }
@@ -150,8 +153,12 @@ func (a *Agent) Clear(_ context.Context, caller Caller, ref convo.Ref) (convo.Cl
 	return convo.Cleared{SubmissionIDs: ids}, err
 }
 
-// EndRuns stops the runs, queued inputs and servers of one owner's conversations, which stay stored.
+// EndRuns stops the runs, queued inputs and servers of one owner's conversations, which
+// stay stored. It is for good: an input of that owner's that was on its way is refused.
 func (a *Agent) EndRuns(ctx context.Context, owner string) error {
+	a.mu.Lock()
+	a.revoked[owner] = true
+	a.mu.Unlock()
 	var ending errgroup.Group
 	for _, l := range a.allLanes() {
 		if l.owner != owner {
@@ -168,6 +175,19 @@ func (a *Agent) EndRuns(ctx context.Context, owner string) error {
 		})
 	}
 	return ending.Wait()
+}
+
+// admits says why a caller may not submit, or returns nil.
+func (a *Agent) admits(caller Caller) error {
+	if err := context.Cause(a.ctx); err != nil {
+		return fault.New(fault.Unavailable, "%w", err).WithHint("send the message again")
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.revoked[caller.Owner] {
+		return fault.New(fault.Denied, "the token was revoked").WithHint("ask for another")
+	}
+	return nil
 }
 
 // Delete stops whatever a conversation is doing and removes it.

@@ -2,9 +2,7 @@ package agent
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -17,11 +15,7 @@ import (
 	"github.com/toolpost/toolpost/internal/schema"
 )
 
-const (
-	maxParallelCalls = 16
-	maxImageBytes    = 5 << 20 // of base64, which is Anthropic's limit
-	usableImages     = "a PNG, JPEG, GIF or WebP image of at most 5 MiB in base64"
-)
+const maxParallelCalls = 16
 
 // runCalls runs a reply's calls in parallel and records a result for each, apart
 // from one question to the user, which the next input answers.
@@ -136,15 +130,4 @@ func (r *run) recordResult(call convo.ToolCall, result Result) error {
 		m.Text = "(no text)"
 	}
 	return r.record(m)
-}
-
-// usableImage labels an image by its bytes. One that an API refuses would fail
-// every later request of the conversation, so it is kept out.
-func usableImage(image convo.Image) (convo.Image, bool) {
-	if len(image.Data) > maxImageBytes {
-		return image, false
-	}
-	data, err := base64.StdEncoding.DecodeString(image.Data)
-	image = convo.Image{MIMEType: http.DetectContentType(data), Data: base64.StdEncoding.EncodeToString(data)}
-	return image, err == nil && slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, image.MIMEType)
 }

@@ -14,7 +14,7 @@ const (
 	suspendedLife = 24 * time.Hour
 )
 
-// maxResting bounds the idle lanes that keep servers, since a client may start any number of conversations.
+// maxResting bounds the lanes of either kind that keep servers, since a client may start any number of conversations.
 const maxResting = 20
 
 // hold returns the lane of one of the caller's conversations, which stays the
@@ -50,7 +50,7 @@ func (l *lane) holdLocked() {
 	l.holders++
 	if l.expiry != nil {
 		l.expiry.Stop()
-		l.agent.resting = slices.DeleteFunc(l.agent.resting, func(other *lane) bool { return other == l })
+		l.agent.resting[l.life] = slices.DeleteFunc(l.agent.resting[l.life], func(other *lane) bool { return other == l })
 	}
 }
 
@@ -68,18 +68,20 @@ func (l *lane) release() {
 		return
 	}
 	// With no holder, nobody else is using the lane's fields or its locks.
-	switch {
-	case !l.tools.isOpen():
+	if !l.tools.isOpen() {
 		delete(a.lanes, l.id)
-	case l.last == convo.Suspended:
-		l.expiry = time.AfterFunc(suspendedLife, l.expire)
-	default:
-		l.expiry = time.AfterFunc(idleLife, l.expire)
-		if a.resting = append(a.resting, l); len(a.resting) > maxResting {
-			a.resting[0].expiry.Reset(0)
-			a.resting = a.resting[1:]
-		}
+		return
 	}
+	if l.life = idleLife; l.last == convo.Suspended {
+		l.life = suspendedLife
+	}
+	l.expiry = time.AfterFunc(l.life, l.expire)
+	resting := append(a.resting[l.life], l)
+	if len(resting) > maxResting {
+		resting[0].expiry.Reset(0)
+		resting = resting[1:]
+	}
+	a.resting[l.life] = resting
 }
 
 func (l *lane) expire() {

@@ -20,6 +20,7 @@ type lane struct {
 	// Guarded by agent.mu.
 	holders int
 	expiry  *time.Timer
+	life    time.Duration // that expiry was set to
 
 	mu      sync.Mutex
 	run     *run              // nil while idle
@@ -43,8 +44,8 @@ func (l *lane) current() *run {
 func (l *lane) submit(ctx context.Context, caller Caller, input convo.Input) (convo.Receipt, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err := context.Cause(l.agent.ctx); err != nil {
-		return convo.Receipt{}, fault.New(fault.Unavailable, "%w", err).WithHint("send the message again")
+	if err := l.agent.admits(caller); err != nil {
+		return convo.Receipt{}, err
 	}
 	if len(l.callers) >= maxQueued {
 		return convo.Receipt{}, fault.New(fault.Limit, "%d inputs are queued already", maxQueued).WithHint("wait for them, or clear the queue")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolpost/toolpost/internal/agent/convo"
 	"github.com/toolpost/toolpost/internal/agent/model"
+	"github.com/toolpost/toolpost/internal/agent/modeltest"
 	"github.com/toolpost/toolpost/internal/fault"
 )
 
@@ -153,6 +154,8 @@ func TestEndingAnOwnersRunsLeavesTheOthers(t *testing.T) {
 	equal(t, "outcome", f.await(running).Execution.Outcome, convo.Interrupted)
 	ended(t, f.await(queued), convo.Interrupted, convo.InputCleared)
 	f.change(func() { equal(t, "open toolboxes", f.open, 1) })
+	_, err := f.Submit(t.Context(), Caller{Owner: "revoked"}, convo.Input{Text: "was on its way"})
+	equal(t, "a late input is refused", fault.Is(err, fault.Denied), true)
 	close(release)
 	ended(t, f.await(other), convo.Success, convo.EndTurn)
 }
@@ -178,6 +181,18 @@ func TestOnlySomeIdleConversationsKeepTheirServers(t *testing.T) {
 	for range 3 {
 		<-f.closed
 	}
+	f.change(func() { equal(t, "open toolboxes", f.open, maxResting) })
+}
+
+func TestOnlySomeSuspendedConversationsKeepTheirServers(t *testing.T) {
+	f := newFixture(t, "openai", func(modeltest.Request) modeltest.Reply {
+		return modeltest.Calling(convo.AskUser, `{"question":"Which?"}`)
+	})
+	f.closed = make(chan struct{}, 2*maxResting)
+	for range maxResting + 1 {
+		f.say("", "hello")
+	}
+	<-f.closed
 	f.change(func() { equal(t, "open toolboxes", f.open, maxResting) })
 }
 

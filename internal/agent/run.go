@@ -34,7 +34,8 @@ type run struct {
 	model  *model.Model
 	system string
 
-	usage convo.Usage
+	usage      convo.Usage
+	imagesFrom int64 // see convo.Extra
 
 	recording sync.Mutex // parallel calls record their results
 	window    []convo.Message
@@ -83,6 +84,10 @@ func (r *run) begin(ctx context.Context) (err error) {
 	if r.window, err = r.claim.Window(); err != nil {
 		return err
 	}
+	for _, m := range r.window {
+		r.imagesFrom = max(r.imagesFrom, m.Extra.ImagesFrom)
+	}
+	r.hideImages(r.imagesFrom)
 	message := convo.Message{Role: convo.User, Text: r.input.Text, Extra: convo.Extra{Images: r.input.Images}}
 	if asked := unansweredQuestion(r.window); asked != nil {
 		message.CallID, message.Tool = asked.CallID, convo.AskUser
@@ -115,6 +120,8 @@ func (r *run) step(ctx context.Context) (convo.StopReason, error) {
 			WithRan(fault.RanYes).WithHint("send another message to go on")
 	case stop == convo.Refusal:
 		return stop, fault.New(fault.Failed, "%s declined to answer", r.model).WithHint("rephrase the message, or start a new conversation")
+	case r.window[len(r.window)-1].Role == convo.User:
+		return "", fault.New(fault.Failed, "the reply of %s was empty", r.model).WithHint("send another message, or try another model")
 	case len(message.Calls) == 0:
 		return convo.EndTurn, nil
 	}
@@ -122,13 +129,14 @@ func (r *run) step(ctx context.Context) (convo.StopReason, error) {
 }
 
 // reply streams the model's next message. A request that the API finds too long
-// is sent again with less history, for as long as there is some to drop.
+// is sent again with less history, for as long as there is some to drop, and one
+// that it refuses otherwise is sent again without images.
 func (r *run) reply(ctx context.Context, shown []model.Tool) (convo.Message, convo.StopReason, error) {
 	request := model.Request{System: r.system, Tools: forModel(shown)}
 	if _, err := r.fit(r.room(request)); err != nil {
 		return convo.Message{}, "", err
 	}
-	for {
+	for imagesFrom := r.imagesFrom; ; {
 		prefix := r.prefix(request)
 		request.Messages = render(r.window, prefix, r.model.Window)
 		reply, err := r.model.Stream(ctx, request, r.showText)
@@ -137,13 +145,20 @@ func (r *run) reply(ctx context.Context, shown []model.Tool) (convo.Message, con
 				continue
 			}
 		}
+		if errors.Is(err, model.ErrContent) && r.hideSuspectImages() {
+			continue
+		}
 		r.usage.Add(reply.Usage)
 		message := convo.Message{Role: convo.Assistant, Text: reply.Text}
 		if reply.Stop == convo.EndTurn { // the calls of a reply that was cut short may be incomplete
 			message.Calls = reply.Calls
-			if renamed := r.nameCalls(message.Calls); !renamed && reply.Native != nil {
+			if renamed := r.nameCalls(message.Calls); reply.Native != nil && (!renamed || !r.model.SignsHistory()) {
 				message.Extra = convo.Extra{Native: reply.Native, Prefix: prefix}
 			}
+		}
+		if err == nil && r.imagesFrom != imagesFrom {
+			message.Extra.ImagesFrom = r.imagesFrom
+			r.emit(convo.Event{Type: convo.EventNotice, Text: "The model refused an image, so it is no longer sent those so far."})
 		}
 		return message, reply.Stop, err
 	}
@@ -159,7 +174,7 @@ func (r *run) showText(text string) {
 // nameCalls gives each call an id that is new and that both APIs accept, as
 // some compatible servers send none, or the same one each time.
 func (r *run) nameCalls(calls []convo.ToolCall) (renamed bool) {
-	const maxID, idLetters = 40, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+	const maxID = 40
 	taken := map[string]bool{"": true}
 	for _, m := range r.window {
 		for _, call := range m.Calls {
@@ -167,7 +182,7 @@ func (r *run) nameCalls(calls []convo.ToolCall) (renamed bool) {
 		}
 	}
 	for i, call := range calls {
-		if taken[call.ID] || len(call.ID) > maxID || strings.Trim(call.ID, idLetters) != "" {
+		if taken[call.ID] || call.ID != identifier(call.ID, maxID) {
 			calls[i].ID, renamed = "call_"+store.NewID(), true
 		}
 		taken[calls[i].ID] = true

@@ -1,9 +1,11 @@
 package agent
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/toolpost/toolpost/internal/agent/convo"
@@ -19,6 +21,8 @@ const (
 	// imageBytesPerToken makes large images count for more, as APIs also limit a request's bytes.
 	imageBytesPerToken = 150
 )
+
+const maxToolName = 64
 
 const (
 	omittedNote     = "[Earlier messages of this conversation are left out, to fit your window.]"
@@ -115,6 +119,9 @@ func (r *run) fit(room int) (moved bool, err error) {
 
 // prefix identifies all that can change what is sent ahead of a stored reply.
 func (r *run) prefix(request model.Request) string {
+	if !r.model.SignsHistory() {
+		return r.model.String()
+	}
 	start := r.window[0].Seq
 	if len(r.window) > 1 && r.window[1].Seq != start+1 {
 		start = r.window[1].Seq
@@ -122,6 +129,9 @@ func (r *run) prefix(request model.Request) string {
 	hash := sha256.New()
 	fmt.Fprintln(hash, r.model.String(), r.model.BaseURL, r.model.Window, start, request.System)
 	hash.Write(rawjson.Encode(request.Tools))
+	if r.imagesFrom > 0 {
+		fmt.Fprintln(hash, r.imagesFrom)
+	}
 	return hex.EncodeToString(hash.Sum(nil)[:12])
 }
 
@@ -146,6 +156,10 @@ func render(window []convo.Message, prefix string, windowTokens int) []convo.Mes
 		if m.Extra.Prefix != prefix {
 			m.Extra.Native = nil
 		}
+		m.Calls = slices.Clone(m.Calls)
+		for i, call := range m.Calls { // a model can make up a name that its own API then refuses
+			m.Calls[i].Name = identifier(call.Name, maxToolName)
+		}
 		out = append(out, m)
 		for _, call := range m.Calls {
 			result, ok := results[call.ID]
@@ -160,6 +174,18 @@ func render(window []convo.Message, prefix string, windowTokens int) []convo.Mes
 		}
 	}
 	return out
+}
+
+// identifier fits text to the form that the APIs demand of names and ids.
+func identifier(text string, limit int) string {
+	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+	text = strings.Map(func(r rune) rune {
+		if strings.ContainsRune(letters, r) {
+			return r
+		}
+		return '_'
+	}, text)
+	return cmp.Or(text[:min(len(text), limit)], "_")
 }
 
 // resultBytes is a result's share when the results of one reply may fill a third of the window.

@@ -61,10 +61,12 @@ func (m Message) OpensTurn() bool { return m.Role == User && m.CallID == "" }
 type Extra struct {
 	Images []Image  `json:"images,omitzero"`
 	Found  []string `json:"found,omitzero"` // the tools that a search turned up
-	// Native is a reply in its API's own form, kept when it holds signed reasoning.
+	// Native is what a reply's API wants back of its reasoning, in that API's own form.
 	// The API takes it back only after the same Prefix.
 	Native rawjson.Value `json:"native,omitzero"`
 	Prefix string        `json:"prefix,omitzero"`
+	// ImagesFrom is set on a reply that came only once the images before that Seq were left out.
+	ImagesFrom int64 `json:"images_from,omitzero"`
 }
 
 // Image is a picture for the model.

@@ -39,6 +39,7 @@ func (a *anthropicMessages) stream(ctx context.Context, request Request, receive
 	stream := a.service.NewStreaming(ctx, a.params(request))
 	defer stream.Close()
 	var reply Reply
+	var usage anthropic.Usage
 	var blocks []*anthropicBlock
 	byIndex := map[int64]*anthropicBlock{}
 	for stream.Next() {
@@ -47,9 +48,7 @@ func (a *anthropicMessages) stream(ctx context.Context, request Request, receive
 		received(len(delta)+len(event.ContentBlock.RawJSON()), event.ContentBlock.Text+event.Delta.Text)
 		switch block := byIndex[event.Index]; {
 		case event.Type == "message_start":
-			usage := event.Message.Usage
-			reply.Usage.Input = usage.InputTokens + usage.CacheCreationInputTokens + usage.CacheReadInputTokens
-			reply.Usage.Cached = usage.CacheReadInputTokens
+			usage = event.Message.Usage
 		case event.Type == "content_block_start":
 			byIndex[event.Index] = &anthropicBlock{start: rawjson.Value(event.ContentBlock.RawJSON())}
 			blocks = append(blocks, byIndex[event.Index])
@@ -57,13 +56,14 @@ func (a *anthropicMessages) stream(ctx context.Context, request Request, receive
 			block.body.WriteString(delta)
 			block.signature += event.Delta.Signature
 		case event.Type == "message_delta":
-			reply.Stop, reply.Usage.Output = anthropicStop(event.Delta.StopReason), event.Usage.OutputTokens
+			// Its counts are totals, and those that it leaves out stay as they were.
+			cached := cmp.Or(event.Usage.CacheReadInputTokens, usage.CacheReadInputTokens)
+			fresh := cmp.Or(event.Usage.InputTokens, usage.InputTokens) + cmp.Or(event.Usage.CacheCreationInputTokens, usage.CacheCreationInputTokens)
+			reply.Stop, reply.Usage = anthropicStop(event.Delta.StopReason), convo.Usage{Input: fresh + cached, Cached: cached, Output: event.Usage.OutputTokens}
 		}
 	}
 	if refused, ok := errors.AsType[*anthropic.Error](stream.Err()); ok {
-		message := cmp.Or(refused.Message, refused.RawJSON())
-		// This API gives the overflow no code of its own.
-		return reply, &refusal{refused.StatusCode, message, strings.HasPrefix(message, "prompt is too long")}
+		return reply, &refusal{status: refused.StatusCode, body: refused.RawJSON()}
 	}
 	reply.Calls, reply.Native = finishBlocks(blocks)
 	return reply, stream.Err()

@@ -6,16 +6,13 @@
 package model
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/toolpost/toolpost/internal/agent/convo"
 	"github.com/toolpost/toolpost/internal/fault"
-	"github.com/toolpost/toolpost/internal/inert"
 	"github.com/toolpost/toolpost/internal/rawjson"
 )
 
@@ -23,10 +20,10 @@ const (
 	// maxSilence is long because a model may think without sending anything.
 	maxSilence    = 10 * time.Minute
 	maxReplyBytes = 16 << 20
+	// The SDKs repeat a request that is refused outright as often, and after as long.
+	maxRetries = 2
+	retryDelay = 500 * time.Millisecond
 )
-
-// ErrTooLong is wrapped by the error for a request that the model's window cannot hold.
-var ErrTooLong = errors.New("the conversation does not fit the model's window")
 
 // Tool is what a model is told about a tool.
 type Tool struct {
@@ -76,6 +73,10 @@ func New(target Target, client *http.Client) *Model {
 	return &Model{target, newOpenAI(target, &direct)}
 }
 
+// SignsHistory reports whether a reply's Native form holds only with its own call
+// ids, and after the very request that led to it.
+func (m *Model) SignsHistory() bool { return m.API == anthropicAPI }
+
 // Stream asks for a reply and passes its text to onText as it comes. With an
 // error, the Reply holds only the text so far.
 func (m *Model) Stream(ctx context.Context, request Request, onText func(string)) (Reply, error) {
@@ -87,7 +88,7 @@ func (m *Model) Stream(ctx context.Context, request Request, onText func(string)
 	defer silence.Stop()
 	var text strings.Builder
 	var total int
-	reply, err := m.api.stream(ctx, request, func(size int, more string) {
+	received := func(size int, more string) {
 		silence.Reset(maxSilence)
 		if total += size; total > maxReplyBytes {
 			abort(fault.New(fault.Limit, "a reply of %s passed the limit of 16 MiB", m.Target).WithHint("ask for less at once"))
@@ -95,7 +96,15 @@ func (m *Model) Stream(ctx context.Context, request Request, onText func(string)
 			text.WriteString(more)
 			onText(more)
 		}
-	})
+	}
+	reply, err := m.api.stream(ctx, request, received)
+	for retry := 0; retry < maxRetries && passing(err) && text.Len() == 0; retry++ {
+		select {
+		case <-time.After(retryDelay << retry):
+		case <-ctx.Done():
+		}
+		reply, err = m.api.stream(ctx, request, received)
+	}
 	switch {
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
@@ -110,45 +119,6 @@ func (m *Model) Stream(ctx context.Context, request Request, onText func(string)
 	}
 	reply.Text = text.String()
 	return reply, err
-}
-
-// refusal is an API's own error, whichever SDK reported it.
-type refusal struct {
-	status  int
-	message string
-	tooLong bool
-}
-
-func (r *refusal) Error() string { return r.message }
-
-func (m *Model) explain(err error) error {
-	message := err.Error()
-	if m.APIKey != "" {
-		message = strings.ReplaceAll(message, m.APIKey, "[api key]")
-	}
-	message = inert.Clip(message, 500)
-	refused, answered := errors.AsType[*refusal](err)
-	if !answered {
-		return fault.New(fault.Unavailable, "ask %s: %s", m.Target, message).
-			WithHint("check the network, and the baseUrl of provider %q", m.Provider)
-	}
-	message = cmp.Or(message, http.StatusText(refused.status))
-	failure := func(code fault.Code) *fault.Error {
-		return fault.New(code, "%s answered %d: %s", m.Target, refused.status, message)
-	}
-	switch status := refused.status; {
-	case refused.tooLong || status == http.StatusRequestEntityTooLarge:
-		return fault.New(fault.Limit, "%w: %s", ErrTooLong, message).
-			WithHint("set contextTokens of provider %q to the model's window", m.Provider)
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return failure(fault.Config).WithHint("check the API key of provider %q", m.Provider)
-	case status == http.StatusNotFound || status/100 == 3:
-		return failure(fault.Config).WithHint("check the model's name, and the baseUrl of provider %q", m.Provider)
-	case status == http.StatusTooManyRequests || status/100 != 4:
-		return failure(fault.Unavailable).WithHint("try again in a while")
-	default:
-		return failure(fault.Failed).WithHint("if the conversation is too long, lower contextTokens of provider %q", m.Provider)
-	}
 }
 
 // newCall makes a call whose arguments are an object whatever the model wrote.

@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"strings"
 
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v3/packages/ssestream"
 
 	"github.com/toolpost/toolpost/internal/agent/convo"
+	"github.com/toolpost/toolpost/internal/rawjson"
 )
 
 // openAIChat speaks Chat Completions, which compatible servers such as Ollama speak too.
@@ -25,9 +28,15 @@ func newOpenAI(target Target, client *http.Client) *openAIChat {
 }
 
 func (o *openAIChat) stream(ctx context.Context, request Request, received func(int, string)) (Reply, error) {
-	stream := o.service.NewStreaming(ctx, o.params(request))
+	var response *http.Response
+	stream := o.service.NewStreaming(ctx, o.params(request), option.WithResponseInto(&response))
 	defer stream.Close()
 	var reply Reply
+	if response != nil && response.StatusCode/100 != 2 { // the SDK reads only OpenAI's own form of error
+		body, _ := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
+		return reply, &refusal{status: response.StatusCode, body: string(body)}
+	}
+	var reasoning strings.Builder
 	calls := openAICalls{byIndex: map[int64]*openAICall{}}
 	for stream.Next() {
 		chunk := stream.Current()
@@ -36,24 +45,40 @@ func (o *openAIChat) stream(ctx context.Context, request Request, received func(
 		}
 		for _, choice := range chunk.Choices {
 			received(len(choice.Delta.RawJSON()), choice.Delta.Content+choice.Delta.Refusal)
+			reasoning.WriteString(rawjson.Text(rawjson.Get(rawjson.Value(choice.Delta.RawJSON()), "reasoning_content")))
 			for _, delta := range choice.Delta.ToolCalls {
 				calls.add(delta)
 			}
 			reply.Stop = cmp.Or(openAIStop(choice.FinishReason), reply.Stop)
 		}
 	}
-	if refused, ok := errors.AsType[*openai.Error](stream.Err()); ok {
-		return reply, &refusal{refused.StatusCode, cmp.Or(refused.Message, refused.RawJSON()), refused.Code == "context_length_exceeded"}
+	if broken, ok := errors.AsType[*ssestream.StreamError](stream.Err()); ok {
+		return reply, &refusal{status: http.StatusOK, body: string(broken.Event.Data)}
 	}
-	for _, call := range calls.all {
+	native := openAINative{Reasoning: reasoning.String(), Extras: map[int]rawjson.Value{}}
+	for i, call := range calls.all {
 		reply.Calls = append(reply.Calls, newCall(call.id, call.name, call.arguments.String()))
+		if call.extra != nil {
+			native.Extras[i] = call.extra
+		}
+	}
+	if native.Reasoning != "" || len(native.Extras) > 0 {
+		reply.Native = rawjson.Encode(native)
 	}
 	return reply, stream.Err()
+}
+
+// openAINative is what compatible servers add to a reply, and refuse to go on
+// without: DeepSeek its reasoning, and Gemini a signature on a call.
+type openAINative struct {
+	Reasoning string                `json:"reasoning_content"`
+	Extras    map[int]rawjson.Value `json:"extra_content"` // by the call's position
 }
 
 type openAICall struct {
 	id, name  string
 	arguments strings.Builder
+	extra     rawjson.Value
 }
 
 type openAICalls struct {
@@ -70,6 +95,9 @@ func (c *openAICalls) add(delta openai.ChatCompletionChunkChoiceDeltaToolCall) {
 	}
 	call.name = cmp.Or(call.name, delta.Function.Name)
 	call.arguments.WriteString(delta.Function.Arguments)
+	if extra := rawjson.Get(rawjson.Value(delta.RawJSON()), "extra_content"); extra.Kind() == '{' && rawjson.Valid(extra) {
+		call.extra = extra
+	}
 }
 
 func openAIStop(reason string) convo.StopReason {
@@ -121,18 +149,29 @@ func openAIMessage(m convo.Message) openai.ChatCompletionMessageParamUnion {
 		}
 		return openai.ToolMessage(m.Text, m.CallID)
 	default:
+		return openAIReply(m)
 	}
+}
+
+func openAIReply(m convo.Message) openai.ChatCompletionMessageParamUnion {
+	var native openAINative
+	_ = rawjson.Decode(m.Extra.Native, &native) // most replies have none
 	var reply openai.ChatCompletionAssistantMessageParam
 	if m.Text != "" {
 		reply.Content.OfString = openai.String(m.Text)
 	}
-	for _, call := range m.Calls {
-		reply.ToolCalls = append(reply.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{
-			OfFunction: &openai.ChatCompletionMessageFunctionToolCallParam{
-				ID:       call.ID,
-				Function: openai.ChatCompletionMessageFunctionToolCallFunctionParam{Name: call.Name, Arguments: string(call.Arguments)},
-			},
-		})
+	if native.Reasoning != "" {
+		reply.SetExtraFields(map[string]any{"reasoning_content": native.Reasoning})
+	}
+	for i, call := range m.Calls {
+		function := openai.ChatCompletionMessageFunctionToolCallParam{
+			ID:       call.ID,
+			Function: openai.ChatCompletionMessageFunctionToolCallFunctionParam{Name: call.Name, Arguments: string(call.Arguments)},
+		}
+		if extra := native.Extras[i]; extra != nil {
+			function.SetExtraFields(map[string]any{"extra_content": extra})
+		}
+		reply.ToolCalls = append(reply.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{OfFunction: &function})
 	}
 	return openai.ChatCompletionMessageParamUnion{OfAssistant: &reply}
 }

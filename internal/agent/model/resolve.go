@@ -67,9 +67,12 @@ func Resolve(ctx context.Context, name string, cfg *config.Config, secrets confi
 	if err == nil && provider.BaseURL != "" && baseURL == "" { // the key was not meant for the vendor
 		err = fault.New(fault.Config, "the baseUrl of provider %q is empty", providerName).WithHint("check the variables that it uses")
 	}
+	if providerName == v.api { // another provider's key was not meant for the variable's address
+		baseURL = cmp.Or(baseURL, cfg.Source.Env.Get(v.urlVariable))
+	}
 	return Target{
 		Provider: providerName, Name: modelName, API: v.api, APIKey: strings.TrimSpace(key),
-		BaseURL: cmp.Or(baseURL, cfg.Source.Env.Get(v.urlVariable), v.baseURL), Window: cmp.Or(provider.ContextTokens, v.window),
+		BaseURL: cmp.Or(baseURL, v.baseURL), Window: cmp.Or(provider.ContextTokens, v.window),
 	}, err
 }
 

@@ -21,6 +21,8 @@ func TestResolve(t *testing.T) {
 		{"a key is enough", "anthropic/m", "", environ.Env{"ANTHROPIC_API_KEY": "k"}, "anthropic/m https://api.anthropic.com k"},
 		{"the only provider is implied", "m", "", environ.Env{"OPENAI_API_KEY": "k"}, "openai/m https://api.openai.com/v1 k"},
 		{"the vendor's key stays away from other addresses", "local/org/m", local, environ.Env{"OPENAI_API_KEY": "k"}, "local/org/m http://localhost:11434/v1 "},
+		{"the variable moves the vendor's provider", "openai/m", "", environ.Env{"OPENAI_API_KEY": "k", "OPENAI_BASE_URL": "https://proxy.test"}, "openai/m https://proxy.test k"},
+		{"the variable draws no other provider's key", "work/m", `"work": {"api": "openai", "apiKey": "w"}`, environ.Env{"OPENAI_BASE_URL": "https://proxy.test"}, "work/m https://api.openai.com/v1 w"},
 		{"two providers", "m", local, environ.Env{"OPENAI_API_KEY": "k"}, ""},
 		{"no key", "openai/m", "", nil, ""},
 		{"unknown provider", "other/m", local, nil, ""},

@@ -59,6 +59,11 @@ type Reply struct {
 	Body   string
 }
 
+// Streaming returns a reply that is these server-sent events, whatever the API.
+func Streaming(events ...string) Reply {
+	return Reply{Status: http.StatusOK, Body: strings.Join(events, "\n\n") + "\n\n"}
+}
+
 // Calling returns a reply that makes one call.
 func Calling(name, arguments string) Reply {
 	return Reply{Calls: []Call{{Name: name, Arguments: arguments}}}
