@@ -141,8 +141,29 @@ type reply[Out any] struct {
 
 // askOthers runs an operation on the profile's other engines, side by side.
 func askOthers[In, Out any](ctx context.Context, s *Server, op Op[In, Out], in In) []reply[Out] {
-	others := slices.DeleteFunc(daemon.Engines(s.Engine.Dirs()), func(socket daemon.Socket) bool { return socket == s.Socket })
-	return askEach(ctx, others, op, in)
+	return askEach(ctx, s.others(), op, in)
+}
+
+func (s *Server) others() []daemon.Socket {
+	return slices.DeleteFunc(daemon.Engines(s.Engine.Dirs()), func(socket daemon.Socket) bool { return socket == s.Socket })
+}
+
+// describeOthers waits for no engine that is known to be silent.
+func (s *Server) describeOthers(ctx context.Context) (replies []reply[EngineReport]) {
+	var awake []daemon.Socket
+	for _, socket := range s.others() {
+		if s.silent.has(socket) {
+			replies = append(replies, reply[EngineReport]{socket: socket, err: Unreachable(context.DeadlineExceeded)})
+		} else {
+			awake = append(awake, socket)
+		}
+	}
+	for _, r := range askEach(ctx, awake, describeEngine, None{}) {
+		if replies = append(replies, r); r.err != nil {
+			s.silent.add(s.life, r.socket)
+		}
+	}
+	return replies
 }
 
 func askEach[In, Out any](ctx context.Context, sockets []daemon.Socket, op Op[In, Out], in In) []reply[Out] {
@@ -162,7 +183,7 @@ func askEach[In, Out any](ctx context.Context, sockets []daemon.Socket, op Op[In
 
 // engines describes the profile's running engines, and this one if it has anything to show.
 func (s *Server) engines(ctx context.Context) []EngineReport {
-	replies := askOthers(ctx, s, describeEngine, None{})
+	replies := s.describeOthers(ctx)
 	if own, err := describeEngine.Call(ctx, Local(s, Caller{}), None{}); s.Socket != "" || len(own.Instances) > 0 {
 		replies = append(replies, reply[EngineReport]{s.Socket, own, err})
 	}

@@ -29,6 +29,7 @@ type Server struct {
 	closed   chan struct{}
 	closers  []func()
 	holds    atomic.Int32
+	silent   silentEngines
 }
 
 type handler func(context.Context, *Request, rawjson.Value) (rawjson.Value, error)
@@ -52,6 +53,7 @@ func NewServer(e *engine.Engine) *Server {
 	handleLogs(s)
 	PasteServers.Handle(s, pasteServers)
 	SetToolRule.Handle(s, setToolRule)
+	Glance.InSession(s, s.glance)
 	Overview.InSession(s, s.overview)
 	ShowServer.InSession(s, s.show)
 	Diagnose.Handle(s, diagnose)

@@ -14,6 +14,7 @@ import (
 const (
 	Overview   Op[None, ServerList]    = "servers.overview"
 	ShowServer Op[Named, ServerDetail] = "servers.show"
+	Glance     Op[None, StatusReport]  = "status.glance"
 )
 
 // overviewPatience is short, as an agent that its user has suspended never answers.
@@ -32,10 +33,14 @@ type ServerDetail struct {
 	ToolList  []engine.Tool      `json:"toolList"`
 }
 
-func (s *Server) overview(ctx context.Context, session *engine.Session, _ None) (ServerList, error) {
+func (s *Server) glance(ctx context.Context, session *engine.Session, _ None) (StatusReport, error) {
 	ctx, cancel := context.WithTimeout(ctx, overviewPatience)
 	defer cancel()
-	status, err := s.status(ctx, session, None{})
+	return s.status(ctx, session, None{})
+}
+
+func (s *Server) overview(ctx context.Context, session *engine.Session, _ None) (ServerList, error) {
+	status, err := s.glance(ctx, session, None{})
 	return status.ServerList, err
 }
 
