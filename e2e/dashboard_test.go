@@ -233,7 +233,8 @@ func TestDashboardKeepsTextAndNumbersAsTheyAre(t *testing.T) {
 	p.see("tr", markup)
 	inert()
 
-	p.eval(`import(document.querySelector("link[href$='rawjson.js']").href).then((module) => (window.raw = module, ""))`)
+	module := strings.NewReplacer("export ", "", "%", "%%").Replace(u.dashboardRead(here("../internal/dashboard/static/js/lib/rawjson.js")))
+	p.eval(`(() => {` + module + `; window.raw = { elements, indent }; })()`)
 	for _, text := range []string{`{}`, `[[],{}]`, `{"a\\":"\"\\","1":[1e400,-0.0,{"b":null}],"0":"}],:"}`} {
 		if got := p.eval(`raw.elements("[" + raw.indent(%s) + "]")[0].replace(/\n *|(?<=":) /g, "")`, text); got != text {
 			t.Errorf("indenting %s gave %s", text, got)

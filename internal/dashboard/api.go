@@ -13,7 +13,7 @@ import (
 
 // operations are all that a page may run. None gives out a stored credential.
 var operations = []string{
-	string(control.Status), string(control.Probe), string(control.Reload), string(control.Stop), string(control.TailLog),
+	string(control.Glance), string(control.Probe), string(control.Reload), string(control.Stop), string(control.TailLog),
 	string(control.AddServer), string(control.PasteServers), string(control.EnableServer), string(control.ReadEntry), string(control.ReplaceEntry),
 	string(control.PlanRemoval), string(control.RemoveServer), string(control.ReviewProject), string(control.TrustProject),
 	string(control.AuthStatus), string(control.StartLogin), string(control.PasteLogin), string(control.AwaitLogin), string(control.CancelLogin), string(control.Logout),

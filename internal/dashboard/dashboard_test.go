@@ -114,19 +114,19 @@ func TestEveryRequestIsChecked(t *testing.T) {
 		headers            []string
 		want               int
 	}{
-		{"its own page", "POST", "/api/status", []string{v.key, "Origin: " + v.origin}, 200},
+		{"its own page", "POST", "/api/status.glance", []string{v.key, "Origin: " + v.origin}, 200},
 		{"a file with the cookie", "GET", script, []string{v.cookie}, 200},
 		{"the page with nothing", "GET", "/", nil, 401},
 		{"a wrong token", "GET", "/?token=WRONG", nil, 401},
 		{"a file with nothing", "GET", script, nil, 401},
-		{"an operation with nothing", "POST", "/api/status", nil, 401},
-		{"an operation with the cookie, which other ports see", "POST", "/api/status", []string{v.cookie}, 401},
-		{"an operation with the spent token", "POST", "/api/status", []string{"Authorization: Bearer " + token}, 401},
+		{"an operation with nothing", "POST", "/api/status.glance", nil, 401},
+		{"an operation with the cookie, which other ports see", "POST", "/api/status.glance", []string{v.cookie}, 401},
+		{"an operation with the spent token", "POST", "/api/status.glance", []string{"Authorization: Bearer " + token}, 401},
 		{"MCP with the cookie", "GET", "/mcp", []string{v.cookie, "Sec-WebSocket-Protocol: mcp, WRONG"}, 401},
-		{"a foreign origin", "POST", "/api/status", []string{v.key, "Origin: https://other.example"}, 403},
-		{"another port's origin", "POST", "/api/status", []string{v.key, "Origin: http://127.0.0.1:1"}, 403},
+		{"a foreign origin", "POST", "/api/status.glance", []string{v.key, "Origin: https://other.example"}, 403},
+		{"another port's origin", "POST", "/api/status.glance", []string{v.key, "Origin: http://127.0.0.1:1"}, 403},
 		{"an opaque origin", "GET", "/mcp", []string{v.key, "Origin: null"}, 403},
-		{"a foreign host", "POST", "/api/status", []string{v.key, "Host: other.example"}, 403},
+		{"a foreign host", "POST", "/api/status.glance", []string{v.key, "Host: other.example"}, 403},
 		{"an operation that is not listed", "POST", "/api/" + string(Start), []string{v.key}, 404},
 	} {
 		if got := v.send(c.method, c.path, "", c.headers...); got.status != c.want {

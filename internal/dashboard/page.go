@@ -1,15 +1,11 @@
 package dashboard
 
 import (
-	"embed"
-	"fmt"
-	"io/fs"
+	_ "embed"
+	"io"
 	"net/http"
 	"strings"
 )
-
-//go:embed static
-var files embed.FS
 
 //go:embed index.html
 var page string
@@ -25,23 +21,14 @@ func (s *site) servePage(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	_, _ = strings.NewReplacer("{{key}}", key, "{{files}}", s.files, "{{modules}}", s.preloads()).WriteString(w, page)
+	_, _ = strings.NewReplacer("{{key}}", key, "{{files}}", s.files).WriteString(w, page)
 }
 
-// preloads lets a browser fetch all modules at once, instead of import by import.
-func (s *site) preloads() string {
-	var links strings.Builder
-	modules, _ := fs.Glob(files, "static/js/*/*.js") // the pattern is valid
-	for _, module := range modules {
-		fmt.Fprintf(&links, `<link rel="modulepreload" href="%s/%s">`, s.files, module)
+// serveFile makes its content for each request, as a browser asks once.
+func serveFile(mediaType string, content func() string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Cache-Control", "private, max-age=86400, immutable")
+		w.Header().Set("Content-Type", mediaType+"; charset=utf-8")
+		_, _ = io.WriteString(w, content())
 	}
-	return links.String()
-}
-
-func (s *site) serveFile(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("Cache-Control", "private, max-age=86400, immutable")
-	if strings.HasSuffix(r.URL.Path, ".js") { // Windows' registry may say text/plain, which no browser runs
-		w.Header().Set("Content-Type", "text/javascript; charset=utf-8")
-	}
-	http.StripPrefix(s.files, http.FileServerFS(files)).ServeHTTP(w, r)
 }

@@ -56,7 +56,9 @@ func serve(ctx context.Context, server *control.Server, caller control.Caller, o
 func (s *site) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", s.servePage)
-	mux.Handle("GET "+s.files+"/static/", s.guard.needCookie(http.HandlerFunc(s.serveFile)))
+	mux.Handle("GET "+s.files+"/main.js", s.guard.needCookie(serveFile("text/javascript", script)))
+	mux.Handle("GET "+s.files+"/main.css", s.guard.needCookie(serveFile("text/css", stylesheet)))
+	mux.Handle("GET "+s.files+"/icon.svg", s.guard.needCookie(serveFile("image/svg+xml", func() string { return source("icon.svg") })))
 	mux.Handle("POST /api/{op}", s.guard.needKey(http.HandlerFunc(s.serveOperation)))
 	mux.Handle("GET /mcp", s.guard.needKey(http.HandlerFunc(s.serveMCP)))
 	return s.guard.protect(mux)

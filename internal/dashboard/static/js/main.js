@@ -1,8 +1,8 @@
 // Shows the page that the address names, and what surrounds all pages.
 import { isAbort } from "./lib/api.js";
 import { fill, h, update } from "./lib/dom.js";
+import { firstRefresh, keepFresh, latest, live, servers, watch } from "./lib/live.js";
 import { lastName, sentence } from "./lib/format.js";
-import { keepFresh, latest, live, refresh, servers, watch } from "./lib/live.js";
 import { connect, onQuestion } from "./lib/mcp.js";
 import { current } from "./lib/route.js";
 import { showActivity } from "./pages/activity.js";
@@ -62,7 +62,7 @@ function focusSearch(event) {
 onQuestion(answerQuestion);
 byID("skip").onclick = () => main.focus();
 addEventListener("keydown", focusSearch);
-await refresh();
+await firstRefresh;
 watch(drawFrame);
 addEventListener("hashchange", () => {
   navigate();

@@ -9,8 +9,8 @@ function takeKey() {
   const meta = document.querySelector("meta[name=key]");
   meta.remove();
   history.replaceState(null, "", "/" + location.hash);
-  if (meta.content) localStorage.setItem("key", meta.content);
-  return localStorage.getItem("key") ?? "none";
+  if (meta.content) setTimeout(() => localStorage.setItem("key", meta.content)); // opening the storage would hold up the first request
+  return meta.content || (localStorage.getItem("key") ?? "none");
 }
 
 // Fault is an error with a next step.
@@ -33,7 +33,7 @@ export async function exact(name, input = {}, signal = undefined) {
   } catch (error) {
     if (isAbort(error)) throw error;
   }
-  if (!answer) throw new Fault({ code: "gone", message: "This dashboard has ended", hint: "run `toolpost dashboard` to open a new one" });
+  if (!answer) throw new Fault({ code: "gone", message: "This dashboard has ended, or cannot be reached", hint: "run `toolpost dashboard` to open a new one" });
   if (answer.startsWith('{"error"')) throw new Fault(JSON.parse(answer).error);
   return get(answer, "output");
 }

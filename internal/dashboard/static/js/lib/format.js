@@ -3,9 +3,15 @@
 const whole = new Intl.NumberFormat("en");
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 const threeDigits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
-const timeOfDay = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
-const hourOfDay = new Intl.DateTimeFormat(undefined, { timeStyle: "short", hourCycle: "h23" });
-const dayOfYear = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
+const timeOfDay = dateFormat({ timeStyle: "medium", hourCycle: "h23" });
+const hourOfDay = dateFormat({ timeStyle: "short", hourCycle: "h23" });
+const dayOfYear = dateFormat({ month: "short", day: "numeric" });
+
+// dateFormat loads the calendar's data on first use, which is slow, and most pages show no date.
+function dateFormat(options) {
+  let made;
+  return (date) => (made ??= new Intl.DateTimeFormat(undefined, options)).format(date);
+}
 
 export const number = whole.format;
 export const compact = short.format;
@@ -23,8 +29,8 @@ export function duration(ms) {
 
 // moment gives the date only when it is not today's.
 export function moment(time, seconds = true) {
-  const date = new Date(time), clock = (seconds ? timeOfDay : hourOfDay).format(date);
-  return date.toDateString() === new Date().toDateString() ? clock : `${dayOfYear.format(date)} ${clock}`;
+  const date = new Date(time), clock = (seconds ? timeOfDay : hourOfDay)(date);
+  return date.toDateString() === new Date().toDateString() ? clock : `${dayOfYear(date)} ${clock}`;
 }
 
 export function ago(time) {

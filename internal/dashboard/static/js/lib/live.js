@@ -11,17 +11,20 @@ let asked = 0, shown = 0;
 
 export async function refresh() {
   const turn = ++asked;
-  const [status, approvals] = await Promise.allSettled([op("status"), exact("approvals.list")]);
+  const [status, approvals] = await Promise.allSettled([op("status.glance"), exact("approvals.list")]);
   if (turn < shown) return;
   shown = turn;
   Object.assign(live, { status: status.value ?? live.status, approvals: approvals.value ?? live.approvals, failure: status.reason ?? approvals.reason });
   changes.dispatchEvent(new Event("change"));
 }
 
+// firstRefresh is under way while the other modules load.
+export const firstRefresh = refresh();
+
 export async function keepFresh() {
   document.addEventListener("visibilitychange", () => document.hidden || refresh());
-  while (live.failure?.code !== "gone") {
-    await pause(document.hidden ? hiddenMs : visibleMs);
+  for (;;) { // even when it seems gone: a tunnel may come back
+    await pause(document.hidden || live.failure?.code === "gone" ? hiddenMs : visibleMs);
     await refresh();
   }
 }

@@ -28,7 +28,7 @@ export function showServers(root, params, signal) {
   // Those in trouble come first, then those that run. A row keeps its place, so that none moves under the pointer.
   const ranks = new Map();
   const rank = (server) => ranks.get(server.name) ?? ranks.set(server.name, needsAttention(server) ? 0 : server.state === "ready" ? 1 : 2).get(server.name);
-  const inOrder = (a, b) => rank(a) - rank(b) || a.name.localeCompare(b.name);
+  const inOrder = (a, b) => rank(a) - rank(b); // they come sorted by name
 
   function change() {
     remember({ q: search.value, show: filter });
