@@ -23,8 +23,10 @@ func (r *run) runCalls(ctx context.Context, calls []convo.ToolCall, shown []mode
 	var group errgroup.Group
 	group.SetLimit(maxParallelCalls)
 	var question *convo.ToolCall
-	for _, call := range calls {
+	places := r.box.LineUp(calls)
+	for i, call := range calls {
 		request, err := prepare(call, shown)
+		request.Place = places[i]
 		if err == nil && call.Name == convo.AskUser {
 			if question == nil {
 				question = &call
@@ -33,6 +35,7 @@ func (r *run) runCalls(ctx context.Context, calls []convo.ToolCall, shown []mode
 			err = fault.New(fault.Usage, "only one question can be asked at a time").WithHint("ask it after the first is answered")
 		}
 		group.Go(func() error {
+			defer request.Place.Leave()
 			r.emit(convo.Event{Type: convo.EventToolStarted, Call: &call})
 			if err != nil {
 				return r.recordResult(call, failure(err))

@@ -14,6 +14,8 @@ import (
 	"github.com/toolpost/toolpost/internal/agent/convo"
 	"github.com/toolpost/toolpost/internal/agent/model"
 	"github.com/toolpost/toolpost/internal/agent/modeltest"
+	"github.com/toolpost/toolpost/internal/engine"
+	"github.com/toolpost/toolpost/internal/fakemcp"
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/home"
 	"github.com/toolpost/toolpost/internal/rawjson"
@@ -22,6 +24,7 @@ import (
 const patienceMs = 60_000
 
 func TestMain(m *testing.M) {
+	fakemcp.RunIfChild()
 	runIfDoomed()
 	goleak.VerifyTestMain(m)
 }
@@ -112,6 +115,10 @@ func (b fixtureBox) Declarations() (tools []model.Tool) {
 func (b fixtureBox) Tools(context.Context) (tools []model.Tool) {
 	b.f.change(func() { tools = slices.Concat(b.f.declared, b.f.deferred) })
 	return tools
+}
+
+func (fixtureBox) LineUp(calls []convo.ToolCall) []*engine.Place {
+	return make([]*engine.Place, len(calls))
 }
 
 func (b fixtureBox) Call(ctx context.Context, call Call) (Result, error) {

@@ -80,9 +80,17 @@ func (b *sessionBox) Tools(ctx context.Context) (tools []model.Tool) {
 	return tools
 }
 
+func (b *sessionBox) LineUp(calls []convo.ToolCall) (places []*engine.Place) {
+	queue := b.session.NewQueue()
+	for _, call := range calls {
+		places = append(places, queue.Join(call.Name, call.Arguments))
+	}
+	return places
+}
+
 func (b *sessionBox) Call(ctx context.Context, call Call) (Result, error) {
 	raw, err := b.session.Call(ctx, engine.Call{
-		Name: call.Name, Arguments: call.Arguments, NoValidate: call.Validated,
+		Name: call.Name, Arguments: call.Arguments, NoValidate: call.Validated, Place: call.Place,
 		Meta: rawjson.Set(nil, protocol.MetaProgress, rawjson.Int(1)), Caller: attendant{b.session, call},
 	})
 	if fault.Is(err, fault.SignInRequired) && call.Ask != nil {

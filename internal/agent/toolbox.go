@@ -9,6 +9,7 @@ import (
 	"github.com/toolpost/toolpost/internal/agent/convo"
 	"github.com/toolpost/toolpost/internal/agent/model"
 	"github.com/toolpost/toolpost/internal/config"
+	"github.com/toolpost/toolpost/internal/engine"
 	"github.com/toolpost/toolpost/internal/rawjson"
 )
 
@@ -40,6 +41,8 @@ type Toolbox interface {
 	Declarations() []model.Tool
 	// Tools returns every server's tool that a model may call by name.
 	Tools(ctx context.Context) []model.Tool
+	// LineUp returns for each call the place that keeps it in order at its server. Each must be left.
+	LineUp(calls []convo.ToolCall) []*engine.Place
 	// Call runs a tool, once.
 	Call(ctx context.Context, call Call) (Result, error)
 	Close()
@@ -50,6 +53,7 @@ type Call struct {
 	Name      string
 	Arguments rawjson.Value
 	Validated bool // against the schema that the model was shown
+	Place     *engine.Place
 	Progress  func(text string)
 	// Ask puts a question to a person. It is nil when there is none.
 	Ask func(context.Context, convo.Question) (convo.Answer, error)
