@@ -81,7 +81,7 @@ func (f folder[T]) read(id string) (*T, error) {
 	if !isID(id) {
 		return nil, nil
 	}
-	data, err := os.ReadFile(f.path(id))
+	data, err := home.Read(f.path(id))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
@@ -104,7 +104,7 @@ func (f folder[T]) write(id string, item T) error {
 	return home.Write(f.path(id), rawjson.Set(rawjson.Encode(item), "version", rawjson.Int(formatVersion)), 0o600)
 }
 
-func (f folder[T]) remove(id string) error { return os.Remove(f.path(id)) }
+func (f folder[T]) remove(id string) error { return home.Remove(f.path(id)) }
 
 func (f folder[T]) all() ([]T, error) {
 	files, err := os.ReadDir(f.dir)

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"os"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/toolpost/toolpost/internal/config"
+	"github.com/toolpost/toolpost/internal/home"
 )
 
 const (
@@ -99,7 +99,7 @@ func (m *Manager) challengeFile(e *config.Endpoint) string {
 }
 
 func (m *Manager) recall(e *config.Endpoint) (c challenge, found bool) {
-	data, err := os.ReadFile(m.challengeFile(e))
+	data, err := home.Read(m.challengeFile(e))
 	if err != nil || json.Unmarshal(data, &c) != nil || c.Version != challengeVersion {
 		return challenge{}, false
 	}

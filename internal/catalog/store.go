@@ -93,7 +93,7 @@ func (s *Store) forget(path string) {
 func (s *Store) Save(keys []string, c *Catalog) {
 	for _, key := range keys {
 		s.write(s.path(key, "offer"), c.encoded)
-		_ = os.Remove(s.path(key, "failure"))
+		_ = home.Remove(s.path(key, "failure"))
 	}
 }
 
@@ -136,7 +136,7 @@ func versioned() *rawjson.Object {
 }
 
 func read(path string) rawjson.Value {
-	data, err := os.ReadFile(path)
+	data, err := home.Read(path)
 	if err != nil || !rawjson.Valid(data) || string(rawjson.Get(data, "version")) != formatVersion {
 		return nil
 	}
@@ -144,7 +144,7 @@ func read(path string) rawjson.Value {
 }
 
 func (s *Store) write(path string, data []byte) {
-	if old, err := os.ReadFile(path); err == nil && string(old) == string(data) {
+	if old, err := home.Read(path); err == nil && string(old) == string(data) {
 		return
 	}
 	_ = home.WriteCache(path, data)

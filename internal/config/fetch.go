@@ -67,8 +67,8 @@ func (x *expander) run(ctx context.Context, command string, timeout time.Duratio
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	out := cappedOutput{stop: cancel}
-	cmd := shellCommand(ctx, command)
-	cmd.Dir, cmd.Env, cmd.Stdout = x.base(), x.env.List(), &out
+	cmd := shellCommand(ctx, command, x.env.List())
+	cmd.Dir, cmd.Stdout = x.base(), &out
 	cmd.WaitDelay = 250 * time.Millisecond // an agent that it starts may hold the pipe open
 	err := cmd.Run()
 	f := &flaw{hint: "run the command in a shell to see why; it cannot ask for input"}

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/toolpost/toolpost/internal/home"
 )
 
 const maxFileBytes = 8 << 20
@@ -20,7 +22,7 @@ var (
 )
 
 func readLimited(path string, limit int64) ([]byte, error) {
-	file, err := os.Open(path)
+	file, err := home.Open(path)
 	if err != nil {
 		return nil, err
 	}

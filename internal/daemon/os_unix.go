@@ -9,10 +9,14 @@ import (
 	"syscall"
 )
 
+const errRefused = syscall.ECONNREFUSED
+
 // shortFolder does not follow TMPDIR, which a host may scrub from a gateway's environment.
 func shortFolder(profile string) string {
 	return fmt.Sprintf("/tmp/toolpost-%d-%s", os.Getuid(), profile)
 }
+
+func canBePrivate(string) bool { return true }
 
 func checkPrivate(dir string) error {
 	info, err := os.Lstat(dir)

@@ -37,7 +37,7 @@ type Socket string
 
 // folder returns where a profile's sockets are.
 func folder(dirs home.Dirs) string {
-	if dir := dirs.In("run"); len(dir) <= maxFolder {
+	if dir := dirs.In("run"); len(dir) <= maxFolder && canBePrivate(dir) {
 		return dir
 	}
 	return shortFolder(shortDigest(dirs.State))
@@ -104,7 +104,7 @@ func (s Socket) Dial(ctx context.Context) (net.Conn, error) {
 	if err == nil || ctx.Err() != nil || errors.Is(err, syscall.EAGAIN) { // the last is a full backlog
 		return conn, err
 	}
-	if info, statErr := os.Lstat(string(s)); statErr == nil && !s.IsDaemon() && errors.Is(err, syscall.ECONNREFUSED) && time.Since(info.ModTime()) > time.Second {
+	if info, statErr := os.Lstat(string(s)); statErr == nil && !s.IsDaemon() && errors.Is(err, errRefused) && time.Since(info.ModTime()) > time.Second {
 		_ = os.Remove(string(s))
 	}
 	return nil, fmt.Errorf("%w: %w", ErrNotRunning, err)

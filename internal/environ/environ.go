@@ -5,6 +5,7 @@
 package environ
 
 import (
+	"maps"
 	"os"
 	"runtime"
 	"slices"
@@ -22,6 +23,9 @@ func Parse(pairs []string) Env {
 	env := make(Env, len(pairs))
 	for _, pair := range pairs {
 		if name, value, ok := strings.Cut(pair, "="); ok && name != "" {
+			if runtime.GOOS == "windows" { // where PATH replaces Path
+				maps.DeleteFunc(env, func(other, _ string) bool { return strings.EqualFold(other, name) })
+			}
 			env[name] = value
 		}
 	}

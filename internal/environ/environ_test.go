@@ -19,6 +19,16 @@ func TestParseAndList(t *testing.T) {
 	}
 }
 
+func TestOnWindowsALaterNameWinsInAnyLetterCase(t *testing.T) {
+	want := []string{"PATH=new", "Path=old"}
+	if runtime.GOOS == "windows" {
+		want = want[:1]
+	}
+	if got := Parse([]string{"Path=old", "PATH=new"}).List(); !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestAnEmptyListIsNotNil(t *testing.T) {
 	if Env(nil).List() == nil {
 		t.Error("a child would inherit every variable")

@@ -75,7 +75,7 @@ func replace(path string, data []byte, perm fs.FileMode, durable bool) error {
 		err = temp.Sync()
 	}
 	if err = errors.Join(err, temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), path)
+		err = rename(temp.Name(), path)
 	}
 	if err != nil {
 		_ = os.Remove(temp.Name())
@@ -135,7 +135,7 @@ func (d Dirs) Update(ctx context.Context, path string, perm fs.FileMode, change 
 		return err
 	}
 	defer unlock()
-	old, err := os.ReadFile(path)
+	old, err := Read(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

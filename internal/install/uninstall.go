@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+
+	"github.com/toolpost/toolpost/internal/home"
 )
 
 // Uninstall takes toolpost's entry out of a host's file and puts back the servers
@@ -40,7 +42,7 @@ func Uninstall(ctx context.Context, opts Options) (Report, error) {
 		})
 	}
 	if err == nil && untouched && r.Created {
-		err = os.Remove(t.path)
+		err = home.Remove(t.path)
 	}
 	if err != nil {
 		return report, err
@@ -51,7 +53,7 @@ func Uninstall(ctx context.Context, opts Options) (Report, error) {
 	if !untouched && t.needsOriginal(r) {
 		report.Backup = t.original()
 		report.note("the servers are back without their comments, so the backup is kept; delete it when you are done with it")
-		return report, os.Remove(t.recordFile())
+		return report, home.Remove(t.recordFile())
 	}
 	return report, os.RemoveAll(t.stored(""))
 }

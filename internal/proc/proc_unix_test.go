@@ -22,16 +22,6 @@ func shell(t testing.TB, script string) Spec {
 	return Spec{Command: "sh", Args: []string{"-c", script}, Env: environ.Env{"PATH": barePath, "HOME": t.TempDir()}}
 }
 
-func mustStart(t testing.TB, spec Spec) *Process {
-	t.Helper()
-	p, err := Start(t.Context(), spec)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(p.Stop)
-	return p
-}
-
 func output(t *testing.T, spec Spec) string {
 	t.Helper()
 	text, err := io.ReadAll(mustStart(t, spec).Stdout)

@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"go/build"
@@ -15,25 +14,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/toolpost/toolpost/internal/environ"
 	"github.com/toolpost/toolpost/internal/proc/keeper"
 )
 
 // stubborn is a wrapper with a child and a detached orphan, all deaf to the end of
 // stdin and to SIGTERM. It prints its keeper's id when they are running.
 const stubborn = `trap '' TERM; sleep 600 & (setsid sleep 600 &); echo $PPID; wait`
-
-// TestMain lets the test binary play an owner that can be killed.
-func TestMain(m *testing.M) {
-	if os.Getenv("PLAY_OWNER") == "" {
-		os.Exit(m.Run())
-	}
-	p, err := Start(context.Background(), Spec{Command: "sh", Args: []string{"-c", stubborn}, Env: environ.Env{"PATH": barePath}})
-	if err != nil {
-		panic(err)
-	}
-	_, _ = io.Copy(os.Stdout, p.Stdout)
-}
 
 // family returns the keeper and the three processes of stubborn.
 func family(t *testing.T, stdout io.Reader) []int {
@@ -83,8 +69,8 @@ func TestDescendantsEndWithTheServer(t *testing.T) {
 
 func TestNothingOutlivesAKilledOwner(t *testing.T) {
 	t.Parallel()
-	owner := exec.Command("/proc/self/exe")
-	owner.Env = []string{"PLAY_OWNER=1", "HOME=" + t.TempDir()}
+	owner := exec.Command(self(t), "sh", "-c", stubborn)
+	owner.Env = []string{"PLAY=owner", "PATH=" + barePath, "HOME=" + t.TempDir()}
 	owner.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	stdout, err := owner.StdoutPipe()
 	if err = errors.Join(err, owner.Start()); err != nil {

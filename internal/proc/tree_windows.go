@@ -13,9 +13,17 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// closeGrace is the server's time to notice that its stdin has ended. Windows has
-// no gentler signal to send after it.
-const closeGrace = 2 * time.Second
+// The stages of stopping. Windows has no gentler signal to send between them.
+const (
+	closeGrace = 2 * time.Second // for the server to notice that its stdin has ended
+	killGrace  = 2 * time.Second // for the system
+)
+
+// The wrappers in package windows take an address as a number, which is wrong once the stack has moved.
+var (
+	setJob   = windows.NewLazySystemDLL("kernel32.dll").NewProc("SetInformationJobObject")
+	queryJob = windows.NewLazySystemDLL("kernel32.dll").NewProc("QueryInformationJobObject")
+)
 
 // tree is a server and its descendants in a job object. The system kills them
 // when the job's only handle closes, which the owner's death does too.
@@ -68,8 +76,7 @@ func command(path string, spec Spec) (*exec.Cmd, error) {
 func (t *tree) confineAndResume() error {
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
-	if _, err := windows.SetInformationJobObject(t.job, windows.JobObjectExtendedLimitInformation,
-		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits))); err != nil {
+	if ok, _, err := setJob.Call(uintptr(t.job), windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), unsafe.Sizeof(limits)); ok == 0 {
 		return err
 	}
 	process, err := windows.OpenProcess(windows.PROCESS_SET_QUOTA|windows.PROCESS_TERMINATE|windows.PROCESS_SUSPEND_RESUME, false, uint32(t.pid))
@@ -90,9 +97,24 @@ func (t *tree) confineAndResume() error {
 // wait returns when the server has ended, and kills what it left.
 func (t *tree) wait() *ExitError {
 	_ = t.server.Wait()
+	_ = windows.TerminateJobObject(t.job, 1)
+	// Killing only begins there. Until it is over, a process keeps its port, files and folder.
+	for deadline := time.Now().Add(killGrace); t.members() > 0 && time.Now().Before(deadline); {
+		time.Sleep(5 * time.Millisecond)
+	}
 	_ = windows.CloseHandle(t.job)
 	close(t.swept)
 	return &ExitError{Code: t.server.ProcessState.ExitCode()}
+}
+
+// members counts the job's running processes, or returns 0 when that is unknown.
+func (t *tree) members() uint32 {
+	var account struct { // JOBOBJECT_BASIC_ACCOUNTING_INFORMATION
+		times                            [4]int64
+		pageFaults, total, active, ended uint32
+	}
+	_, _, _ = queryJob.Call(uintptr(t.job), windows.JobObjectBasicAccountingInformation, uintptr(unsafe.Pointer(&account)), unsafe.Sizeof(account), 0)
+	return account.active
 }
 
 func (t *tree) stop() {

@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"io/fs"
-	"os"
 	"strings"
 	"time"
 
@@ -25,7 +24,7 @@ const keyBytes = 32
 // KeyLocation returns KeyInFile or KeyInKeyring, or "" while nothing is stored.
 // It does not touch the keyring.
 func (s *Store) KeyLocation() (string, error) {
-	data, err := os.ReadFile(s.path)
+	data, err := home.Read(s.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
@@ -60,7 +59,7 @@ func (s *Store) MoveKey(ctx context.Context, to string) error {
 	case err != nil || before.Key == to:
 		return err
 	case before.Key == KeyInFile:
-		return os.Remove(s.keyFile())
+		return home.Remove(s.keyFile())
 	case before.Item == s.dirs.State: // a copied profile leaves its original's item alone
 		return s.keyring.Delete(before.Item)
 	}
@@ -119,7 +118,7 @@ func (s *Store) fetchKey(file *envelope) ([]byte, error) {
 		}
 		return key, nil
 	}
-	text, err := os.ReadFile(s.keyFile())
+	text, err := home.Read(s.keyFile())
 	key, err := decodeKey(string(text), err)
 	if err != nil {
 		return nil, fault.New(fault.Config, "cannot read the key of the credential store: %w", err).

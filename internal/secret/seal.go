@@ -5,12 +5,12 @@ import (
 	"crypto/cipher"
 	"errors"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/toolpost/toolpost/internal/fault"
+	"github.com/toolpost/toolpost/internal/home"
 )
 
 const formatVersion = 1
@@ -41,7 +41,7 @@ func (s *Store) parse(data []byte) (*envelope, error) {
 // MayHold reports whether there may be a record under key. It needs no keyring,
 // so a locked one fails only those who have something to lose.
 func (s *Store) MayHold(key string) bool {
-	data, err := os.ReadFile(s.path)
+	data, err := home.Read(s.path)
 	if err != nil {
 		return true
 	}

@@ -164,7 +164,7 @@ func (s *Store) Load() (*Contents, error) {
 	if time.Since(info.ModTime()) < tick {
 		info = nil
 	}
-	data, err := os.ReadFile(s.path)
+	data, err := home.Read(s.path)
 	if err != nil {
 		return nil, s.unreadable(err)
 	}

@@ -102,7 +102,7 @@ func (s *Store) Holds(id ID) bool {
 
 // Get reads one token. A file that is damaged, or of a later format, grants nothing.
 func (s *Store) Get(id ID) (t Token, ok bool) {
-	data, err := os.ReadFile(s.path(id))
+	data, err := home.Read(s.path(id))
 	if err != nil || rawjson.Decode(data, &t) != nil || !slices.Equal(rawjson.Get(data, "version"), rawjson.Int(formatVersion)) {
 		return Token{}, false
 	}
@@ -140,7 +140,7 @@ func (s *Store) Revoke(ctx context.Context, name string) error {
 	var names []string
 	for _, t := range tokens {
 		if t.Name == name {
-			return os.Remove(s.path(t.ID))
+			return home.Remove(s.path(t.ID))
 		}
 		names = append(names, t.Name)
 	}

@@ -1,0 +1,49 @@
+package home
+
+import (
+	"errors"
+	"os"
+	"runtime"
+	"syscall"
+	"time"
+)
+
+// Windows refuses to replace or delete a file while any process has it open, and to open one
+// while it is being replaced or deleted. A reader or a virus scanner is gone in a moment.
+const busyPatience = 2 * time.Second
+
+// Read is [os.ReadFile] for a file that another process may be replacing.
+func Read(path string) (data []byte, err error) {
+	err = whileBusy(func() error { data, err = os.ReadFile(path); return err })
+	return data, err
+}
+
+// Open is [os.Open] for a file that another process may be replacing.
+func Open(path string) (file *os.File, err error) {
+	err = whileBusy(func() error { file, err = os.Open(path); return err })
+	return file, err
+}
+
+// Remove is [os.Remove] for a file that another process may be reading.
+func Remove(path string) error {
+	return whileBusy(func() error { return os.Remove(path) })
+}
+
+func rename(from, to string) error {
+	return whileBusy(func() error { return os.Rename(from, to) })
+}
+
+func isBusy(err error) bool {
+	const accessDenied, sharingViolation = syscall.Errno(5), syscall.Errno(32)
+	return runtime.GOOS == "windows" && (errors.Is(err, accessDenied) || errors.Is(err, sharingViolation))
+}
+
+func whileBusy(try func() error) error {
+	const pause = 5 * time.Millisecond
+	err := try()
+	for waited := time.Duration(0); isBusy(err) && waited < busyPatience; waited += pause {
+		time.Sleep(pause)
+		err = try()
+	}
+	return err
+}
