@@ -6,11 +6,8 @@ import (
 	"log"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/cobra/doc"
-	"github.com/spf13/pflag"
 
 	"github.com/toolpost/toolpost/internal/cli"
 	"github.com/toolpost/toolpost/internal/extension"
@@ -35,10 +32,8 @@ func write(folder, version string) error {
 	}
 	root := cli.Commands(extension.All()...)
 	root.InitDefaultCompletionCmd()
-	root.DisableAutoGenTag = true
-	escapeMarkdown(root)
 	return errors.Join(
-		doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "toolpost " + version, Manual: "toolpost manual"}, man),
+		writePages(man, root, version),
 		root.GenBashCompletionFileV2(filepath.Join(completions, "toolpost.bash"), true),
 		root.GenZshCompletionFile(filepath.Join(completions, "_toolpost")),
 		root.GenFishCompletionFile(filepath.Join(completions, "toolpost.fish"), true),
@@ -46,13 +41,12 @@ func write(folder, version string) error {
 	)
 }
 
-// escapeMarkdown keeps help texts as they are written. Cobra reads them as Markdown,
-// in which server__tool would lose its underscores and <(…) would be a tag.
-func escapeMarkdown(cmd *cobra.Command) {
-	escape := strings.NewReplacer(`\`, `\\`, "_", `\_`, "*", `\*`, "<", `\<`).Replace
-	cmd.Short, cmd.Long = escape(cmd.Short), escape(cmd.Long)
-	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) { flag.Usage = escape(flag.Usage) })
+func writePages(folder string, cmd *cobra.Command, version string) error {
+	err := os.WriteFile(filepath.Join(folder, pageName(cmd)+".1"), []byte(manPage(cmd, version)), 0o644)
 	for _, child := range cmd.Commands() {
-		escapeMarkdown(child)
+		if child.IsAvailableCommand() {
+			err = errors.Join(err, writePages(folder, child, version))
+		}
 	}
+	return err
 }
