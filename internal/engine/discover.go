@@ -22,6 +22,8 @@ const (
 	rediscoverAfter = 30 * time.Second
 )
 
+const slowHint = "a first start may have to download it: try again, wait for it with `toolpost test %s`, or see `toolpost logs %[1]s`"
+
 // discovery is one attempt to get a catalogue that no call is waiting for.
 type discovery struct {
 	started time.Time
@@ -96,7 +98,7 @@ func (s *Session) discover(ctx context.Context, members []*member, insist bool) 
 		case <-timer.C:
 			if !w.discovery.over() && w.slot.catalog() == nil && w.slot.failure() == nil {
 				slow := fault.New(fault.Unavailable, "server %q did not list its tools within %v of starting", w.slot.name, s.patience())
-				s.engine.catalogs.SaveFailure(w.slot.server().CatalogKeys, slow.WithHint("see `toolpost logs %s`", shellword.Quote(w.slot.name)))
+				s.engine.catalogs.SaveFailure(w.slot.server().CatalogKeys, slow.WithHint(slowHint, shellword.Quote(w.slot.name)))
 			}
 		}
 		timer.Stop()
@@ -117,6 +119,9 @@ func (s *Session) beginDiscovery(members []*member, insist bool) []awaited {
 			continue
 		}
 		patience := s.patience()
+		if s.options.Adhoc != nil && s.options.Route != policy.Host {
+			patience += m.server.StartupTimeout // it ends with the command, so there is no asking later
+		}
 		if !insist && sl.failure() != nil {
 			if patience = 0; s.engine.options.Brief {
 				patience = briefPatience
