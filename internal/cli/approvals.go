@@ -26,10 +26,14 @@ func newApprovalsCmd(app *App) *cobra.Command {
 		Args:  Arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			_, err := control.Revoke.Call(cmd.Context(), app.Local(), control.Named{Name: args[0]})
-			if err == nil {
-				app.Notef("Revoked. The next call will ask again.")
+			switch {
+			case err != nil:
+				return err
+			case app.JSON:
+				return app.PrintJSON(revoked{args[0]})
 			}
-			return err
+			app.Notef("Revoked. The next call will ask again.")
+			return nil
 		},
 	})
 	return cmd

@@ -9,6 +9,7 @@ import (
 
 	"github.com/toolpost/toolpost/internal/control"
 	"github.com/toolpost/toolpost/internal/engine"
+	"github.com/toolpost/toolpost/internal/upstream"
 )
 
 func newStatusCmd(app *App) *cobra.Command {
@@ -74,7 +75,11 @@ func instanceRow(server engine.Server, instance engine.Instance) []string {
 	if instance.MemoryBytes != 0 {
 		memory = fmt.Sprintf("%.0f MiB", float64(instance.MemoryBytes)/(1<<20))
 	}
-	return []string{server.Name, stateOf(instance.State, instance.Stale), toolCount(server), pid, memory, capabilitiesOf(server), strings.Join(instance.Sessions, ", ")}
+	sessions := strings.Join(instance.Sessions, ", ")
+	if sessions == "" && instance.State == upstream.Ready {
+		sessions = "(shared)"
+	}
+	return []string{server.Name, stateOf(instance.State, instance.Stale), toolCount(server), pid, memory, capabilitiesOf(server), sessions}
 }
 
 func printEngines(app *App, engines []control.EngineReport) {

@@ -99,6 +99,11 @@ func runTokenList(app *App) error {
 	return nil
 }
 
+// revoked is the JSON of a command that takes something back.
+type revoked struct {
+	Name string `json:"revoked"`
+}
+
 func runTokenRevoke(ctx context.Context, app *App, name string) error {
 	store := token.Open(app.Dirs)
 	tokens, err := store.List()
@@ -114,9 +119,7 @@ func runTokenRevoke(ctx context.Context, app *App, name string) error {
 		}
 	}
 	if app.JSON {
-		return app.PrintJSON(struct {
-			Revoked string `json:"revoked"`
-		}{name})
+		return app.PrintJSON(revoked{name})
 	}
 	app.Notef("Revoked the token %q.", name)
 	return nil

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -82,9 +83,10 @@ func (a *App) useUnsaved(u *unsavedFlags, cmd *cobra.Command, args []string, lea
 	return args, nil
 }
 
-// aboutUnsaved completes a hint whose commands work only on a saved server.
+// aboutUnsaved completes a hint whose commands or keys work only on a saved server.
 func (a *App) aboutUnsaved(failure *fault.Error) *fault.Error {
-	if a.unsaved.Adhoc == nil || !strings.Contains(failure.Hint, " "+config.AdhocName) {
+	mentions := func(word string) bool { return strings.Contains(failure.Hint, word) }
+	if a.unsaved.Adhoc == nil || !slices.ContainsFunc([]string{" " + config.AdhocName, "allowInsecure", "caFile", "startupTimeoutMs"}, mentions) {
 		return failure
 	}
 	return failure.WithHint("%s (first save it with `toolpost add %s …`)", failure.Hint, config.AdhocName)

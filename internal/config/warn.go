@@ -24,7 +24,7 @@ func (c change) warnings(name string, before, after *loader) []string {
 	}
 	entry := after.entryIn(c.scope, name)
 	switch {
-	case entry == nil && definer(layers).defines():
+	case entry == nil && c.removes && definer(layers).defines():
 		return append(warnings, fmt.Sprintf("server %q is still defined at %s", name, s.Defined))
 	case entry == nil:
 		return warnings
