@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"modernc.org/quickjs"
@@ -164,7 +165,7 @@ func (m *machine) log(line string) error {
 		return nil
 	}
 	if m.logged += len(line) + lineCost; m.logged > maxLogBytes {
-		line = fmt.Sprintf("%.*s\n[Output past %d MiB is dropped.]", room, line, maxLogBytes>>20)
+		line = fmt.Sprintf("%s\n[Output past %d MiB is dropped.]", strings.ToValidUTF8(line[:min(room, len(line))], ""), maxLogBytes>>20)
 	}
 	return m.link.Send(sandbox.Message{Kind: kindLog, Body: []byte(line)})
 }

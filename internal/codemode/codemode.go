@@ -65,7 +65,8 @@ const (
 	maxValueBytes  = 64 << 20 // of its return value, and of one call's arguments
 	maxLogBytes    = 1 << 20
 	maxRequests    = 100_000
-	maxConcurrency = 32 // further calls wait their turn
+	maxListedName  = 200 // characters of a tool's name in the outcome, which the memory limit does not cover
+	maxConcurrency = 32  // further calls wait their turn
 )
 
 const role sandbox.Role = "toolpost-script"

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/rawjson"
@@ -173,9 +174,19 @@ func TestCallsThatAreNotAwaitedStillFinish(t *testing.T) {
 }
 
 func TestLogsAreBounded(t *testing.T) {
-	out, err := newRunner(t).Run(t.Context(), testHost, Script{Code: `for (let i = 0; i < 40; i++) console.log("x".repeat(1e5))`})
-	if all := strings.Join(out.Logs, ""); err != nil || len(all) > maxLogBytes+100 || !strings.HasSuffix(all, "is dropped.]") {
-		t.Errorf("got %d bytes, %v", len(all), err)
+	r := newRunner(t)
+	for _, code := range []string{`for (let i = 0; i < 40; i++) console.log("x".repeat(1e5))`, `console.log("€".repeat(1e6))`} {
+		out, err := r.Run(t.Context(), testHost, Script{Code: code})
+		if all := strings.Join(out.Logs, ""); err != nil || len(all) > maxLogBytes+100 || !utf8.ValidString(all) || !strings.HasSuffix(all, "is dropped.]") {
+			t.Errorf("%s: got %d bytes, %v", code, len(all), err)
+		}
+	}
+}
+
+func TestTheListOfCallsKeepsLittleOfAHugeName(t *testing.T) {
+	out, err := newRunner(t).Run(t.Context(), testHost, Script{Code: `await tools["x".repeat(1e5)]()`})
+	if err != nil || len(out.Calls) != 1 || len(out.Calls[0].Name) != maxListedName {
+		t.Errorf("got %.300v, %v", out.Calls, err)
 	}
 }
 

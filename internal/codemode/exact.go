@@ -37,7 +37,9 @@ func markInexact(value rawjson.Value) (marked rawjson.Value, inexact bool) {
 		}
 		end := int(decoder.InputOffset())
 		switch {
-		case err != nil: // the end, or a mistake for JSON.parse to report
+		// An error is the end, or a mistake for JSON.parse to report. A value
+		// that needs so many marks is too large for the machine, which will say so.
+		case err != nil, len(marked)-copied > maxMemory/4:
 			if marked == nil {
 				return value, inexact
 			}

@@ -86,7 +86,7 @@ func (r *run) serve() (ending sandbox.Message, err error) {
 		case r.ctx.Err() != nil:
 			return m, r.ctx.Err()
 		case m.Kind == kindCall:
-			made = &CallMade{Name: m.Name, Ran: fault.RanYes}
+			made = &CallMade{Name: fmt.Sprintf("%.*s", maxListedName, m.Name), Ran: fault.RanYes}
 			r.calls, ask = append(r.calls, made), r.host.Begin(r.ctx, m.Name, m.Body)
 		}
 		if awaited { // nothing else can arrive meanwhile, so save the hop to another goroutine
