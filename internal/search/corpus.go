@@ -33,6 +33,9 @@ func newCorpus(docs []Doc) *corpus {
 			count := fieldWeights[f] / (1 - lengthPenalty + lengthPenalty*float32(len(field))/average[f])
 			for _, t := range field {
 				t.count(int32(doc), count)
+				if f == nameField && t.opposites != nil {
+					t.named = append(t.named, int32(doc))
+				}
 			}
 		}
 	}
@@ -95,5 +98,29 @@ func (c *corpus) score(clauses []clause) []float32 {
 			}
 		}
 	}
+	demoteOpposites(clauses, scores)
 	return scores
+}
+
+// demoteOpposites lowers a tool that is named for undoing what the query asks: it
+// shares most words with the right one, as "close all open tabs" does with "open a tab".
+func demoteOpposites(clauses []clause, scores []float32) {
+	var asked, undoing []int32
+	for _, c := range clauses {
+		if c.word != nil {
+			asked = append(asked, c.word.named...)
+			for _, opposite := range c.word.opposites {
+				undoing = append(undoing, opposite.named...)
+			}
+		}
+	}
+	settled := make([]bool, len(scores))
+	for _, doc := range asked {
+		settled[doc] = true
+	}
+	for _, doc := range undoing {
+		if !settled[doc] {
+			scores[doc], settled[doc] = scores[doc]/2, true
+		}
+	}
 }

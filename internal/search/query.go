@@ -3,6 +3,7 @@ package search
 import (
 	"math"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -20,6 +21,7 @@ const longestQuery = 4000
 // A clause is one thing that a query asks for, with the terms that can satisfy it.
 type clause struct {
 	weight  float32
+	word    *term // nil for a guess
 	options []option
 }
 
@@ -60,12 +62,17 @@ func (v *vocabulary) parse(query string) []clause {
 func argumentKind(field string) string {
 	field = strings.TrimRight(strings.TrimLeft(field, "\"'`(<["), "\"'`)>].,;:?!")
 	switch {
-	case strings.Contains(field, "://"):
+	case strings.Contains(field, "://"), isHost(field):
 		return "url"
 	case strings.HasPrefix(strings.TrimLeft(field, "~."), "/") && len(field) > 1, strings.Contains(field, `:\`):
 		return "file " + path.Ext(field)
 	}
 	return ""
+}
+
+// isHost knows only the endings that no kind of file has.
+func isHost(field string) bool {
+	return slices.Contains([]string{".com", ".org", ".net", ".io", ".dev", ".edu", ".gov"}, path.Ext(field)) && field[0] != '.' && !strings.ContainsAny(field, `@/\`)
 }
 
 func (p *queryParser) addWords(text string, weight float32) {
@@ -118,7 +125,7 @@ func (p *queryParser) clause(key clauseKey, weight float32) (c *clause, isNew bo
 	if !found {
 		i = len(p.clauses)
 		p.position[key] = i
-		p.clauses = append(p.clauses, clause{})
+		p.clauses = append(p.clauses, clause{word: key.term})
 	}
 	c = &p.clauses[i]
 	c.weight = max(c.weight, weight)

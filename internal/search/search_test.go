@@ -79,6 +79,7 @@ func TestFindsTheToolMeant(t *testing.T) {
 		{"English for Chinese", "train", "rail.cx"},
 		{"Chinese for English", "明天的天气", "sky.outlook"},
 		{"kind of a URL", "https://example.com/delete/file", "web.fetch"},
+		{"kind of a host", "example.com", "web.fetch"},
 		{"parameter name", "dry", "ops.apply"},
 		{"parameter description", "rehearse", "ops.apply"},
 		{"nested parameter", "canary", "ops.apply"},
@@ -93,6 +94,15 @@ func TestFindsTheToolMeant(t *testing.T) {
 				t.Errorf("%q found %v, want %s first", c.query, got, c.want)
 			}
 		})
+	}
+}
+
+func TestAToolThatUndoesTheRequestRanksLower(t *testing.T) {
+	docs := []Doc{tool("web.close", "Close the open tab"), tool("web.tabs", "Switch between tabs"), tool("web.hover", "Hover over an element")}
+	for query, want := range map[string]string{"open a tab": "web.tabs", "close the open tab": "web.close"} {
+		if got := found(docs, query); got[0] != want {
+			t.Errorf("%q found %v, want %s first", query, got, want)
+		}
 	}
 }
 

@@ -17,7 +17,9 @@ type term struct {
 	stop, common     bool
 	synonyms, topics []*term         // the groups that this term is in
 	phrases          map[*term]*term // the phrases that it starts, by their second word
+	opposites        []*term
 	postings         []posting
+	named            []int32 // the docs with it in their name, if it has opposites
 }
 
 // vocabulary holds the terms of the lexicon and of one catalogue.
@@ -46,6 +48,10 @@ func newVocabulary() *vocabulary {
 	}
 	v.addGroups("synonyms", func(t *term) *[]*term { return &t.synonyms })
 	v.addGroups("topics", func(t *term) *[]*term { return &t.topics })
+	for _, line := range lexiconLines("opposites") {
+		a, b := v.add(line[0]), v.add(line[1])
+		a.opposites, b.opposites = append(a.opposites, b), append(b.opposites, a)
+	}
 	for _, line := range lexiconLines("chinese") {
 		english := slices.IndexFunc(line, func(word string) bool { return word[0] < utf8.RuneSelf })
 		for _, word := range line[:english] {
