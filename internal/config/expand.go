@@ -106,7 +106,7 @@ func (x *expander) endpoint(s *Server) *Endpoint {
 }
 
 func (x *expander) program(s *Server, e *Endpoint) {
-	e.Command = x.in("command").path(s.Command)
+	e.Command = x.in("command").path(strings.TrimSpace(s.Command))
 	for _, arg := range s.Args {
 		e.Args = append(e.Args, x.in("args").path(arg))
 	}

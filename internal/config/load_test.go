@@ -241,3 +241,23 @@ func TestALongListCostsMemoryInStepWithItsLength(t *testing.T) {
 		}
 	}
 }
+
+func TestSlipsOfTheHandNameTheirFix(t *testing.T) {
+	w := newWorld(t)
+	for text, fix := range map[string]string{
+		servers(`"a": {"command": "C:\Users\me"}`): "backslash twice",
+		servers(`"a": {"command": "C:\users\me"}`): "backslash twice",
+		servers(`“a”: {}`):                         "straight double quotes",
+		servers(`"a": {"command": 'x'}`):           "straight double quotes",
+		servers("# why\n"):                         "with //",
+		servers("\u00a0"):                          "no-break",
+		servers("\"caf\xe9\": {}"):                 "as UTF-8",
+		servers(`"policy": {"deny": ["*"]}`):       `close "mcpServers"`,
+		`{"deny": ["*"]}`:                          `into "policy"`,
+	} {
+		w.user(text)
+		w.fails(errorOf(Load(w.Source)), fault.Config, fix)
+	}
+	w.user(servers(`"policy": {"command": " opa-mcp "}`))
+	w.equal(w.endpoint("policy").Command, "opa-mcp")
+}

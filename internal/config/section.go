@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -65,7 +66,7 @@ func parseFile(origin Origin, data []byte, err error) (*jsonc.Value, *Problem) {
 	syntax, isSyntax := errors.AsType[*jsonc.SyntaxError](err)
 	switch {
 	case isSyntax:
-		p.Origin.Line, p.Message = syntax.Line, syntax.Err.Error()
+		p.Origin.Line, p.Message, p.Hint = syntax.Line, syntax.Err.Error(), cmp.Or(syntax.Fix, p.Hint)
 		if errors.Is(err, jsonc.ErrTooDeep) {
 			p.code = fault.Limit
 		}
@@ -101,6 +102,8 @@ func (l *loader) readSection(object *jsonc.Value, in section) {
 			l.readServers(member, in, &vital)
 		case key == "policy":
 			l.readPolicy(member, in, &vital)
+		case key == "deny" || key == "ask":
+			vital.fail(member, "has no effect here", `move it into "policy"`)
 		case !slices.Contains(userKeys(), key):
 			d := &other
 			if likely := likelyKey(key, userKeys()); likely == "policy" || likely == "defaults" {
@@ -131,6 +134,10 @@ func (l *loader) readServers(servers *jsonc.Value, in section, d *decoder) {
 		}
 		name := written.Name
 		entry := readLayer(name, written, in)
+		if name == "policy" && (entry.has("deny") || entry.has("ask")) {
+			d.fail(written, "holds the policy, which has no effect there", `close "mcpServers" before "policy"`)
+			continue
+		}
 		if stack := l.layers[name]; len(stack) > 0 {
 			if last := stack[len(stack)-1]; last.section.origin == in.origin {
 				last.problems = append(last.problems, newProblem(entry.origin, name, "written twice", "rename one, or merge it with the one at "+last.origin.String()))

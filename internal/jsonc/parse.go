@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
@@ -33,6 +34,7 @@ var ErrTooDeep = errors.New("nested more than 1,000 levels deep")
 type SyntaxError struct {
 	Line int
 	Err  error
+	Fix  string // what to do, where that is clear
 }
 
 func (e *SyntaxError) Error() string { return fmt.Sprintf("line %d: %v", e.Line, e.Err) }
@@ -176,7 +178,26 @@ func (d *document) explain(err error, offset int) error {
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errors.New("the text ends early: a closing bracket or quote is missing")
 	}
-	return &SyntaxError{Line: d.lineAt(min(offset, len(d.plain))), Err: err}
+	offset = min(offset, len(d.plain))
+	return &SyntaxError{Line: d.lineAt(offset), Err: err, Fix: fixFor(d.plain[offset:])}
+}
+
+// fixFor knows the usual slips by the character at which reading stopped.
+func fixFor(rest []byte) string {
+	switch r, size := utf8.DecodeRune(rest); {
+	case r == '\\':
+		return `write each backslash twice, as in "C:\\tools"`
+	case strings.ContainsRune("'‘’“”", r):
+		return "use straight double quotes"
+	case r == '#':
+		return "begin a comment with //"
+	case r == '\u00a0':
+		return "replace the no-break spaces with ordinary ones"
+	case r == utf8.RuneError && size == 1:
+		return "save the file as UTF-8"
+	default:
+		return ""
+	}
 }
 
 func (d *document) lineAt(offset int) int {
