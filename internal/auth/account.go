@@ -69,11 +69,14 @@ func digest(text string) string {
 }
 
 func (m *Manager) loadAccount(key string) (account, error) {
-	contents, err := m.store.Load()
+	contents, err := m.store.Peek()
+	if err != nil && !m.store.MayHold(key) {
+		return account{}, nil
+	}
 	if err != nil {
-		if !m.store.MayHold(key) {
-			err = nil
-		}
+		contents, err = m.store.Load()
+	}
+	if err != nil {
 		return account{}, err
 	}
 	return m.accountIn(contents, key)

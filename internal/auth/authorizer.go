@@ -42,7 +42,7 @@ func (m *Manager) authorizer(t Target) *authorizer {
 }
 
 func (a *authorizer) account() (account, error) {
-	contents, err := a.store.Load()
+	contents, err := a.store.Peek()
 	if err != nil {
 		return a.loadAccount(a.key)
 	}

@@ -36,7 +36,7 @@ type Daemon struct {
 	server   *http.Server
 
 	callers  atomic.Int32
-	lastCall atomic.Int64
+	called   atomic.Bool // since the last look
 	draining atomic.Bool
 }
 
@@ -107,11 +107,10 @@ func (d *Daemon) stay(ctx context.Context, busy func() bool) {
 		case <-ctx.Done():
 			return
 		}
-		if busy() {
+		if d.called.Swap(false) || busy() {
 			lastBusy = time.Now()
 		}
-		idle := min(time.Since(lastBusy), time.Since(time.Unix(0, d.lastCall.Load())))
-		if d.displaced() || (d.draining.Load() || idle > idlePatience) && d.callers.CompareAndSwap(0, leaving) {
+		if d.displaced() || (d.draining.Load() || time.Since(lastBusy) > idlePatience) && d.callers.CompareAndSwap(0, leaving) {
 			return
 		}
 	}
@@ -121,7 +120,7 @@ func (d *Daemon) stay(ctx context.Context, busy func() bool) {
 func (d *Daemon) enter() bool { return d.callers.Add(1) > 0 }
 
 func (d *Daemon) exit() {
-	d.lastCall.Store(time.Now().UnixNano())
+	d.called.Store(true)
 	d.callers.Add(-1)
 }
 

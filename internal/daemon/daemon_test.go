@@ -83,3 +83,27 @@ func TestDisplacedDaemonLeavesItsSuccessorsSocket(t *testing.T) {
 	}
 	_ = conn.Close()
 }
+
+func TestGatewayPutsBackItsDeletedSocket(t *testing.T) {
+	t.Parallel()
+	dirs := profile(t)
+	socket, stop, err := Announce(dirs, http.NotFoundHandler())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := os.RemoveAll(folder(dirs)); err != nil {
+		stop()
+		t.Skip("this system cannot delete files that are open:", err)
+	}
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+		if conn, err := socket.Dial(t.Context()); err == nil {
+			_ = conn.Close()
+			break
+		} else if time.Now().After(deadline) {
+			t.Fatal(err)
+		}
+	}
+	if stop(); len(Engines(dirs)) > 0 {
+		t.Error("the socket outlived its gateway")
+	}
+}

@@ -29,7 +29,8 @@ const (
 	daemonPrefix = "daemon-"
 	socketSuffix = ".sock"
 	// maxFolder leaves room for a socket's name within the 104 bytes that macOS allows a path.
-	maxFolder = 72
+	maxFolder    = 72
+	keepInterval = 2 * time.Second
 )
 
 // Socket is the path of an engine's socket.
@@ -150,7 +151,42 @@ func Announce(dirs home.Dirs, handler http.Handler) (socket Socket, stop func(),
 	}
 	server := newServer(handler)
 	go func() { _ = server.Serve(listener) }() // it returns when it is closed
-	return socket, func() { _, _ = server.Close(), listener.Close() }, nil
+	ctx, cancel := context.WithCancel(context.Background())
+	var keeping sync.WaitGroup
+	keeping.Go(func() { socket.keep(ctx, dirs, listener, server) })
+	return socket, func() {
+		cancel()
+		keeping.Wait()
+		_ = server.Close()
+	}, nil
+}
+
+// keep puts the socket back when it is deleted, as by a cleaner of /tmp, or logout and stop would miss
+// this gateway. It waits for another process to bring back a state folder that was deleted too.
+func (s Socket) keep(ctx context.Context, dirs home.Dirs, listener *net.UnixListener, server *http.Server) {
+	ticker := time.NewTicker(keepInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			_ = listener.Close()
+			return
+		}
+		if exists(string(s)) || !exists(dirs.State) || makeFolder(dirs) != nil {
+			continue
+		}
+		_ = listener.Close() // first, as it deletes its path
+		if fresh, err := s.listen(); err == nil {
+			listener = fresh
+			go func() { _ = server.Serve(fresh) }()
+		}
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 func (s Socket) listen() (*net.UnixListener, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"os"
 	"os/exec"
@@ -94,6 +95,10 @@ func spawn(dirs home.Dirs, env environ.Env) (exited <-chan struct{}, err error) 
 	defer func() { _ = output.Close() }()
 
 	cmd := exec.Command(program, "daemon", "run", "--config-dir", dirs.Config, "--state-dir", dirs.State) //nolint:noctx // it outlives the command
+	// Go reads these once for the whole process, which would trust this caller's CAs for every later one.
+	env = maps.Clone(env)
+	delete(env, "SSL_CERT_FILE")
+	delete(env, "SSL_CERT_DIR")
 	cmd.Env, cmd.Dir, cmd.Stderr, cmd.SysProcAttr = env.List(), filepath.VolumeName(program)+string(filepath.Separator), output, detached()
 	withholdInherited()
 	if err := cmd.Start(); err != nil {

@@ -114,7 +114,7 @@ func (s *Store) fetchKey(file *envelope) ([]byte, error) {
 		key, err := s.keyFromKeyring(file.Item)
 		if err != nil {
 			return nil, fault.New(fault.Config, "the key of the credential store is in the OS keyring, which is locked or missing: %w", err).
-				WithHint("unlock the keyring; for cron and SSH, run this once where it is unlocked: toolpost auth store file")
+				WithHint("unlock the keyring, and run `toolpost daemon stop` in case the daemon cannot reach it; for cron and SSH, run this once where it is unlocked: toolpost auth store file")
 		}
 		return key, nil
 	}

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -38,6 +39,7 @@ type Store struct {
 
 	keyringErr   error
 	keyringAsked time.Time
+	locked       atomic.Pointer[lockedFile] // read without mu, which is held while the keyring prompts
 }
 
 // Contents is everything in the store.
@@ -136,11 +138,32 @@ func (s *Store) Remove(ctx context.Context, name string) error {
 // Teach makes r mask every stored secret and token. While the store is
 // unchanged it costs one stat.
 func (s *Store) Teach(r *Redactor) error {
-	contents, err := s.Load()
+	contents, err := s.Peek()
 	if err == nil {
 		r.follow(contents)
 	}
 	return err
+}
+
+// lockedFile is a version of the store whose key the keyring did not give.
+type lockedFile struct {
+	info fs.FileInfo
+	err  error
+}
+
+// Peek is [Store.Load] for those who can do without. Once the keyring has failed, it
+// neither raises another unlock prompt nor waits for one, until the store is written or loaded.
+func (s *Store) Peek() (*Contents, error) {
+	if locked := s.locked.Load(); locked != nil {
+		if info, err := os.Stat(s.path); err == nil && sameVersion(info, locked.info) {
+			return nil, locked.err
+		}
+	}
+	return s.Load()
+}
+
+func sameVersion(a, b fs.FileInfo) bool {
+	return os.SameFile(a, b) && a.ModTime().Equal(b.ModTime()) && a.Size() == b.Size()
 }
 
 // Load returns the current contents, which must not be changed. Until some
@@ -155,14 +178,8 @@ func (s *Store) Load() (*Contents, error) {
 	if err != nil {
 		return nil, s.unreadable(err)
 	}
-	if s.stamp != nil && os.SameFile(info, s.stamp) && info.ModTime().Equal(s.stamp.ModTime()) && info.Size() == s.stamp.Size() {
+	if s.stamp != nil && sameVersion(info, s.stamp) {
 		return s.contents, nil
-	}
-	// Two writes within one tick of the file system's clock can leave the same
-	// inode, time and size, so a young file is compared by content.
-	const tick = 2 * time.Second
-	if time.Since(info.ModTime()) < tick {
-		info = nil
 	}
 	data, err := home.Read(s.path)
 	if err != nil {
@@ -171,11 +188,20 @@ func (s *Store) Load() (*Contents, error) {
 	if s.contents == nil || !slices.Equal(data, s.sealed) {
 		_, contents, err := s.unseal(data)
 		if err != nil {
+			if s.keyringErr != nil {
+				s.locked.Store(&lockedFile{info, err})
+			}
 			return nil, err
 		}
 		s.contents, s.sealed = contents, data
 	}
-	s.stamp = info
+	s.locked.Store(nil)
+	// Two writes within one tick of the file system's clock can leave the same
+	// inode, time and size, so a young file is compared by content.
+	const tick = 2 * time.Second
+	if s.stamp = info; time.Since(info.ModTime()) < tick {
+		s.stamp = nil
+	}
 	return s.contents, nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/toolpost/toolpost/internal/fault"
@@ -196,4 +197,25 @@ func TestUnreadableStoreIsNeverReplaced(t *testing.T) {
 			t.Errorf("%s: the store was replaced, or the keyring was asked %d times", name, ring.reads)
 		}
 	}
+}
+
+func TestLockedKeyringPromptsOnlyThoseWhoNeedIt(t *testing.T) {
+	ring, state := newKeyring(), t.TempDir()
+	must(t, openAt(state, ring).Set(t.Context(), "a", "a-stored-credential"))
+	synctest.Test(t, func(t *testing.T) {
+		s, r := openAt(state, ring), NewRedactor()
+		ring.locked, ring.reads = errors.New("locked"), 0
+		for range 3 {
+			if err := s.Teach(r); err == nil {
+				t.Fatal("the store opened")
+			}
+			time.Sleep(time.Hour)
+		}
+		if ring.reads != 1 {
+			t.Errorf("the keyring was asked %d times", ring.reads)
+		}
+		ring.locked = nil
+		wantSecret(t, s, "a", "a-stored-credential")
+		must(t, s.Teach(r))
+	})
 }
