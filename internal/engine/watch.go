@@ -13,6 +13,8 @@ import (
 
 const (
 	watchInterval = 300 * time.Millisecond
+	// longSleep is a gap between two looks that shows that the machine slept.
+	longSleep = 30 * time.Second
 	// failurePatience is how long a failed server that no session holds stays in the status.
 	failurePatience = 10 * time.Minute
 )
@@ -22,11 +24,16 @@ func (e *Engine) watch() {
 	ticker := time.NewTicker(watchInterval)
 	defer ticker.Stop()
 	var credentials *secret.Contents
-	for {
+	for looked := time.Now(); ; looked = time.Now() {
 		select {
 		case <-ticker.C:
 		case <-e.life.Done():
 			return
+		}
+		if time.Since(looked.Round(0)) > longSleep { // by the wall clock, as the other stands still in sleep
+			for _, sl := range e.pool((*slot).running) {
+				sl.instance.Woke()
+			}
 		}
 		e.FollowConfigs()
 		e.sweepSlots()
@@ -99,7 +106,7 @@ func (e *Engine) followCredentials(seen *secret.Contents) *secret.Contents {
 	if len(slots) == 0 {
 		return seen
 	}
-	now, err := e.Secrets.Load()
+	now, err := e.Secrets.Peek()
 	if err != nil || now == seen {
 		return seen
 	}

@@ -35,6 +35,7 @@ type httpConn struct {
 
 	mu               sync.Mutex
 	session, version string
+	authorization    string // the last that the server took
 	expired          bool
 	listening        *exchange // the GET stream
 }
@@ -110,12 +111,12 @@ func (c *httpConn) Send(ctx context.Context, m *jsonrpc.Message, header http.Hea
 
 // accepted takes the steps of the legacy handshake that belong to the transport.
 func (c *httpConn) accepted(m *jsonrpc.Message, response *http.Response) {
-	switch m.Method {
-	case protocol.Initialize:
-		c.mu.Lock()
-		defer c.mu.Unlock()
+	c.mu.Lock()
+	if c.authorization = response.Request.Header.Get("Authorization"); m.Method == protocol.Initialize {
 		c.session = response.Header.Get(protocol.HeaderSession)
-	case protocol.Initialized:
+	}
+	c.mu.Unlock()
+	if m.Method == protocol.Initialized {
 		if tried := c.startListening(); tried != nil {
 			select {
 			case <-tried:
@@ -162,15 +163,29 @@ func (c *httpConn) refusesEverything(ctx context.Context, f refusal) bool {
 	if f.code != http.StatusBadRequest || f.answer != nil && f.answer.Code == jsonrpc.CodeMethodNotFound {
 		return false
 	}
+	again, refused := c.ping(ctx)
+	return refused && again.code == f.code && again.reason == f.reason
+}
+
+// sessionEnded tells a server that has forgotten the session from one that only refuses a GET.
+func (c *httpConn) sessionEnded(ctx context.Context) bool {
+	f, refused := c.ping(ctx)
+	return refused && f.expired()
+}
+
+func (c *httpConn) ping(ctx context.Context) (_ refusal, refused bool) {
 	ctx, cancel := context.WithTimeout(ctx, refusalPatience)
 	defer cancel()
 	ping := &jsonrpc.Message{ID: rawjson.String("session-check-" + rand.Text()), Method: protocol.Ping}
 	response, err := c.remote.do(ctx, c.post(ping, nil))
 	if err != nil {
-		return false
+		return refusal{}, false
 	}
 	defer response.Body.Close()
-	return response.StatusCode == f.code && c.remote.readRefusal(response).reason == f.reason
+	if succeeded(response) {
+		return refusal{}, false
+	}
+	return c.remote.readRefusal(response), true
 }
 
 func (c *httpConn) readBody(ctx context.Context, id rawjson.Value, response *http.Response) error {
@@ -209,7 +224,7 @@ func (c *httpConn) Close() {
 	c.closeOnce.Do(func() {
 		c.life.finish(errClosed)
 		c.mu.Lock()
-		session, expired, listening := c.session, c.expired, c.listening
+		session, authorization, expired, listening := c.session, c.authorization, c.expired, c.listening
 		c.mu.Unlock()
 		if listening != nil {
 			listening.cancel(errClosed)
@@ -217,22 +232,22 @@ func (c *httpConn) Close() {
 		if expired {
 			c.life.close(expiryPatience)
 		} else if c.life.close(0); session != "" {
-			c.endSession()
+			c.endSession(authorization)
 		}
 		c.remote.Client.CloseIdleConnections()
 	})
 }
 
-// endSession is a courtesy, so it neither signs in again nor reports failure.
-func (c *httpConn) endSession() {
+// endSession is a courtesy, so it reports no failure and asks for no fresh credential: a
+// process that is ending may be killed between spending a refresh token and saving the next.
+func (c *httpConn) endSession(authorization string) {
 	ctx, cancel := context.WithTimeout(context.Background(), closePatience)
 	defer cancel()
-	q := c.request(http.MethodDelete, jsonType+", "+eventsType)
-	header, _, err := c.remote.header(ctx, q.header)
-	if err != nil {
-		return
+	q, remote := c.request(http.MethodDelete, jsonType+", "+eventsType), c.remote
+	if remote.Auth = nil; authorization != "" {
+		q.header.Set("Authorization", authorization)
 	}
-	if response, err := c.remote.roundTrip(ctx, q, header); err == nil {
+	if response, err := remote.do(ctx, q); err == nil {
 		_ = response.Body.Close()
 	}
 }

@@ -106,6 +106,9 @@ func (c *httpConn) listen(x *exchange, tried func()) {
 			c.to.Lost(lost("%s", err.Error()))
 			return
 		case passing(err):
+		case opened && c.sessionEnded(x.ctx) && c.life.finishIfAlone(err):
+			c.to.Lost(lost("the session has expired: %s", err.Error()))
+			return
 		case at.lastID != "":
 			at.lastID = "" // the server may only have forgotten the cursor
 		default:

@@ -16,6 +16,10 @@ func note(to Receiver, prefix string, line []byte) {
 	ellipsis := ""
 	if len(line) > maxNote {
 		line, ellipsis = line[:maxNote], "…"
+		// Half a credential would not be recognised and masked.
+		if end := bytes.LastIndexAny(line, " \t\"',;&"); end >= maxNote/2 {
+			line = line[:end+1]
+		}
 	}
 	to.Note(prefix + strings.ToValidUTF8(string(line), "\uFFFD") + ellipsis)
 }

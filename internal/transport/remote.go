@@ -67,10 +67,13 @@ func (r Remote) authorized(ctx context.Context, own http.Header, try func(http.H
 		if err != nil || response.StatusCode != http.StatusUnauthorized && response.StatusCode != http.StatusForbidden {
 			return response, err
 		}
-		if r.Auth == nil || !first {
+		// A fresh credential may still lack a scope, which only the Authorizer can tell.
+		if r.Auth != nil && (first || response.StatusCode == http.StatusForbidden) {
+			err = r.Auth.Rejected(ctx, credential, response)
+		}
+		if err == nil && (r.Auth == nil || !first) {
 			return nil, r.readRefusal(response).failure()
 		}
-		err = r.Auth.Rejected(ctx, credential, response)
 		_ = response.Body.Close()
 		if err != nil {
 			return nil, fault.From(err).WithRan(fault.RanNo)

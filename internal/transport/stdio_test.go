@@ -2,6 +2,7 @@ package transport
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/toolpost/toolpost/internal/environ"
@@ -34,4 +35,12 @@ func TestStdioWithARealServer(t *testing.T) {
 		t.Errorf("Close was reported as a loss: %v", <-p.lost)
 	}
 	expectFailure(t, p.try(protocol.Ping, ""), outcome{ran: fault.RanNo, gone: true}, "closed")
+}
+
+func TestLongLineIsNotCutInsideACredential(t *testing.T) {
+	p := new(inbox)
+	note(p, "", []byte(strings.Repeat("e", maxNote-16)+" ghp_4Kq8ZxT1mWv7Rb2NcY9d"))
+	if strings.Contains(p.notes[0], "ghp_") {
+		t.Errorf("the note ends with %s", p.notes[0][maxNote-20:])
+	}
 }

@@ -108,14 +108,14 @@ func (i *Instance) doOnce(ctx context.Context, r *Request) (rawjson.Value, error
 	}
 	result, err := c.request(ctx, r)
 	if err != nil {
-		return nil, i.failed(c, err)
+		return nil, i.failed(c, r.Method, err)
 	}
 	c.served.Store(true)
 	return result, nil
 }
 
 // failed draws the consequences of a request's error for its connection, and explains it.
-func (i *Instance) failed(c *connection, err error) *fault.Error {
+func (i *Instance) failed(c *connection, method string, err error) *fault.Error {
 	switch {
 	case errors.Is(err, transport.ErrGone):
 		i.dropped(c, err)
@@ -123,6 +123,11 @@ func (i *Instance) failed(c *connection, err error) *fault.Error {
 		c.suspect.Store(true)
 	case fault.Is(err, fault.SignInRequired) && !errors.Is(err, transport.ErrScope):
 		i.park(c, err)
+	case c.refusedVersion(err):
+		i.dropped(c, err)
+		err = gone(err)
+	case c.outlived(method, err):
+		i.dropped(c, err)
 	}
 	return i.explain(err)
 }

@@ -34,7 +34,7 @@ func (i *Instance) Subscribe(ctx context.Context, uri string) (stop func(), err 
 	if s == nil {
 		s = new(subscription)
 		if s.stop, err = c.subscribe(ctx, uri); err != nil {
-			return nil, i.failed(c, err)
+			return nil, i.failed(c, protocol.Subscribe, err)
 		}
 		i.subscriptions[uri] = s
 	}
