@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -112,4 +113,26 @@ func TestChatSurvivesAKilledDaemon(t *testing.T) {
 	if shown := u.run("conversations", "show", id); strings.Count(shown, "call to ") != 1 || strings.Contains(shown, "result of") {
 		t.Errorf("the call was not left as it was:\n%s", shown)
 	}
+}
+
+func TestAskReadsAPipeAndEndsItsRunWithItsOutput(t *testing.T) {
+	u := chatUser(t)
+	u.configure(`{"model": "openai/mock", "mcpServers": {"all": {"command": "mcp-server-everything", "permission": "allow"}}}`)
+	u.run("tools", "all")
+	wantText(t, u.finish(u.command("sh", "-c", "echo piped | toolpost ask about this -")).stdout, "You said: about this\n\npiped")
+
+	reader, closed, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	ask := u.command(toolpost, "ask", "talk on")
+	ask.Stdout = closed
+	if err := errors.Join(reader.Close(), ask.Start(), closed.Close()); err != nil {
+		t.Fatal(err)
+	}
+	if wait(ask) == nil {
+		t.Error("ask succeeded with nowhere to write")
+	}
+	id := strings.Fields(strings.Split(u.run("conversations", "list"), "\n")[1])[0]
+	await(t, `"stop_reason":"cancelled"`, func() string { return u.run("conversations", "show", id, "--json") })
 }

@@ -14,6 +14,9 @@ function reply({ messages, tools }) {
   if (order === "be hostile") {
     return { content: "before \x1b]2;stolen\x07\x1b]52;c;c3RvbGVu\x07\x1b[2J after" };
   }
+  if (order === "talk on") {
+    return { content: "This will take a while.", toolCalls: [{ name: "all__trigger-long-running-operation", arguments: '{"duration": 600, "steps": 1}' }] };
+  }
   if (!order.startsWith("do ")) {
     return { content: `You said: ${order}` };
   }

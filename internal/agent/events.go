@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/toolpost/toolpost/internal/agent/convo"
+	"github.com/toolpost/toolpost/internal/fault"
 )
 
 const (
@@ -39,12 +40,14 @@ func newEventLog() *eventLog {
 
 // Events returns the events after a cursor, waiting for one up to the query's timeout.
 func (a *Agent) Events(ctx context.Context, caller Caller, query convo.EventQuery) (convo.EventPage, error) {
+	var deleted <-chan struct{}
 	if query.SessionID != "" {
 		l, err := a.hold(caller, query.SessionID) // a watched conversation keeps its servers
 		if err != nil {
 			return convo.EventPage{}, err
 		}
 		defer l.release()
+		deleted = l.deleted
 	}
 	query.Limit = pageSize(query.Limit)
 	timeout := time.After(milliseconds(query.TimeoutMs))
@@ -58,6 +61,8 @@ func (a *Agent) Events(ctx context.Context, caller Caller, query convo.EventQuer
 		case <-added:
 		case <-timeout:
 			return page, nil
+		case <-deleted:
+			return page, fault.New(fault.NotFound, "conversation %s was deleted", query.SessionID).WithHint("start another")
 		case <-a.ctx.Done():
 			return page, nil
 		case <-ctx.Done():

@@ -3,6 +3,7 @@ package agent
 import (
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/toolpost/toolpost/internal/agent/convo"
@@ -29,6 +30,8 @@ func (a *Agent) hold(caller Caller, id string) (*lane, error) {
 	l := a.lanes[id]
 	if l == nil {
 		l = &lane{agent: a, id: id, owner: conversation.Owner, servers: conversation.Servers, callers: map[string]Caller{}, changed: make(chan struct{})}
+		deleted := make(chan struct{})
+		l.deleted, l.markDeleted = deleted, sync.OnceFunc(func() { close(deleted) })
 		a.lanes[id] = l
 	}
 	l.holdLocked()

@@ -12,10 +12,12 @@ import (
 
 // lane runs one conversation's inputs, one at a time. The queue is in the store.
 type lane struct {
-	agent     *Agent
-	id, owner string
-	servers   []string // the only ones in reach; nil for all
-	tools     laneTools
+	agent       *Agent
+	id, owner   string
+	servers     []string // the only ones in reach; nil for all
+	tools       laneTools
+	deleted     <-chan struct{}
+	markDeleted func()
 
 	// Guarded by agent.mu.
 	holders int
@@ -248,5 +250,9 @@ func (l *lane) delete(ctx context.Context) error {
 	l.tools.close()
 	l.agent.events.forget(l.id)
 	defer l.wake()
-	return claim.Delete()
+	if err := claim.Delete(); err != nil {
+		return err
+	}
+	l.markDeleted()
+	return nil
 }

@@ -172,6 +172,18 @@ func TestDeleteStopsTheRunAndItsServers(t *testing.T) {
 	equal(t, "requests", len(f.model.Requests()), 1)
 }
 
+func TestDeleteEndsTheWaitForEvents(t *testing.T) {
+	f := newFixture(t, "openai", echoing)
+	session := f.say("", "hello").Execution.ID
+	waited := make(chan error)
+	go func() {
+		_, err := f.Events(t.Context(), f.caller, convo.EventQuery{SessionID: session, Cursor: f.events.cursor(), TimeoutMs: patienceMs})
+		waited <- err
+	}()
+	equal(t, "deleting", f.Delete(t.Context(), f.caller, convo.Ref{SessionID: session}), nil)
+	equal(t, "the conversation is not found", fault.Is(<-waited, fault.NotFound), true)
+}
+
 func TestOnlySomeIdleConversationsKeepTheirServers(t *testing.T) {
 	f := newFixture(t, "openai", echoing)
 	f.closed = make(chan struct{}, 2*maxResting)

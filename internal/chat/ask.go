@@ -24,22 +24,24 @@ type asking struct {
 	refused bool // a call failed, so the user may want to go on
 }
 
-// run waits for the input's own run. If ctx ends first, it cancels that run.
+// run waits for the input's own run. If the waiting ends first, it cancels that run,
+// which nobody would be watching.
 func (a *asking) run(ctx context.Context, input convo.Input) (convo.Receipt, convo.Awaited, error) {
 	receipt, err := a.Conversations.Submit(ctx, input)
 	if err != nil {
 		return receipt, convo.Awaited{}, err
 	}
 	a.SessionID = receipt.SessionID
+	err = a.watch(ctx, receipt)
+	abandoned := err != nil
 	defer func() {
 		leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), leavePatience)
 		defer cancel()
-		if ctx.Err() != nil {
+		if abandoned {
 			_ = a.Conversations.Cancel(leaving, convo.Cancel{SessionID: receipt.SessionID, SubmissionID: receipt.SubmissionID})
 		}
 		_ = a.Conversations.Detach(leaving, convo.Ref{SessionID: receipt.SessionID})
 	}()
-	err = a.watch(ctx, receipt)
 	if a.endLine(); err != nil {
 		if ctx.Err() != nil {
 			err = fault.New(fault.Cancelled, "the run was cancelled")
@@ -80,7 +82,8 @@ func (a *asking) show(ctx context.Context, event convo.Event) error {
 	switch {
 	case event.Type == convo.EventText:
 		a.midLine = !strings.HasSuffix(event.Text, "\n")
-		fmt.Fprint(a.text, inert.Text(event.Text))
+		_, err := fmt.Fprint(a.text, inert.Text(event.Text))
+		return err
 	case event.Type == convo.EventToolStarted:
 		a.endLine()
 		fmt.Fprintln(a.notes, "→", inert.Clip(event.Call.Name+" "+briefly(event.Call.Arguments), width))

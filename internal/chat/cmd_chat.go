@@ -6,7 +6,9 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/spf13/cobra"
@@ -95,9 +97,9 @@ func newAskCmd(app *cli.App) *cobra.Command {
 	var images []string
 	cmd := &cobra.Command{
 		Use: "ask TEXT", Short: "Ask the chat agent once, and print its answer", GroupID: cli.GroupUse, Args: cobra.MinimumNArgs(1),
-		Example: "  toolpost ask \"Which issues were opened today?\"\n  git log -5 | toolpost ask --json -",
+		Example: "  toolpost ask \"Which issues were opened today?\"\n  git log -5 | toolpost ask \"Summarise these commits\" -",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			input, err := readInput(app, strings.Join(args, " "), images)
+			input, err := readInput(app, args, images)
 			if err != nil {
 				return err
 			}
@@ -110,14 +112,14 @@ func newAskCmd(app *cli.App) *cobra.Command {
 	return cmd
 }
 
-func readInput(app *cli.App, text string, images []string) (convo.Input, error) {
-	input := convo.Input{Text: text}
-	if text == "-" {
-		data, err := app.ReadInput(text)
+func readInput(app *cli.App, words, images []string) (convo.Input, error) {
+	input := convo.Input{Text: strings.Join(words, " ")}
+	if last := len(words) - 1; words[last] == "-" {
+		data, err := app.ReadInput("-")
 		if err != nil {
 			return input, err
 		}
-		input.Text = string(data)
+		input.Text = strings.TrimPrefix(strings.Join(words[:last], " ")+"\n\n", "\n\n") + string(data)
 	}
 	for _, name := range images {
 		data, err := os.ReadFile(app.Path(name))
@@ -138,6 +140,8 @@ func runAsk(ctx context.Context, app *cli.App, opts options, input convo.Input) 
 	if app.JSON {
 		a.text, a.notes = io.Discard, io.Discard
 	}
+	// Without this a closed pipe, as in `ask … | head`, would end the program before it cancels the run.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	receipt, awaited, err := a.run(ctx, input)
 	switch e := awaited.Execution; {
 	case err != nil:

@@ -31,12 +31,16 @@ func markdown(text string, width int) (out []string) {
 			out = append(out, bold.wrap(strings.ReplaceAll(rest, "`", ""), width)...)
 		case marker == "-" || marker == "*":
 			out = append(out, hang(indent+"• ", spans(rest, width-len(indent)-2))...)
+		case isNumbering(marker) && len(marker) < width/4:
+			out = append(out, hang(indent+marker+" ", spans(rest, width-len(indent)-len(marker)-1))...)
 		default:
 			out = append(out, hang(indent, spans(body, width-len(indent)))...)
 		}
 	}
 	return out
 }
+
+func isNumbering(marker string) bool { return strings.TrimLeft(marker, "0123456789") == "." }
 
 // spans styles `code` and **bold** word by word, so that a line may break anywhere.
 func spans(safe string, width int) []string { return fold(styleSpans(safe), width) }
@@ -118,7 +122,7 @@ func reflow(page string) string {
 		fence := strings.HasPrefix(body, "```")
 		fenced = fenced != fence
 		prose := !fenced && !fence && body != "" && body[0] != '|' && body[0] != '#'
-		item := marker == "-" || marker == "*" || strings.TrimLeft(marker, "0123456789") == "."
+		item := marker == "-" || marker == "*" || isNumbering(marker)
 		if prose && joinable && !item {
 			out[len(out)-1] += " " + body
 		} else {

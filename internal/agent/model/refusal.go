@@ -76,7 +76,7 @@ func (m *Model) explain(err error) error {
 	switch status := refused.status; {
 	case errors.Is(refused, ErrTooLong):
 		return fault.New(fault.Limit, "%w: %s", ErrTooLong, refused.shown).
-			WithHint("set contextTokens of provider %q to the model's window", m.Provider)
+			WithHint("set contextTokens of provider %q to the model's window; if that is small, lower directBudgetTokens too", m.Provider)
 	case status == http.StatusOK:
 		return fault.New(fault.Unavailable, "%s broke off its reply: %s", m.Target, refused.shown).WithHint("send another message to go on")
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
