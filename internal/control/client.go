@@ -42,6 +42,7 @@ func At(socket daemon.Socket, caller Caller) *Client {
 
 // Connect returns a client of the daemon, which it starts if need be; see [daemon.ErrCannotStart].
 func Connect(ctx context.Context, dirs home.Dirs, caller Caller) (*Client, error) {
+	caller.ConfigDir = dirs.Config
 	c := &Client{Caller: caller, dial: func(ctx context.Context) (net.Conn, error) { return daemon.Connect(ctx, dirs, caller.Env) }}
 	c.watcher = At(daemon.Own(dirs), Caller{})
 	conn, err := c.dial(ctx)

@@ -21,12 +21,14 @@ import (
 
 // Caller says on whose behalf an operation runs. The server's own environment and folder never count.
 type Caller struct {
-	Env     environ.Env  `json:"env"`
-	Dir     string       `json:"dir"`
-	File    string       `json:"file,omitzero"` // the one config file, from --config
-	Session string       `json:"session,omitzero"`
-	Route   policy.Route `json:"route"` // Shell or Dashboard
-	Agent   bool         `json:"agent,omitzero"`
+	Env  environ.Env `json:"env"`
+	Dir  string      `json:"dir"`
+	File string      `json:"file,omitzero"` // the one config file, from --config
+	// ConfigDir is the caller's config folder. Callers with one state folder, and so one daemon, may differ in it.
+	ConfigDir string       `json:"configDir,omitzero"`
+	Session   string       `json:"session,omitzero"`
+	Route     policy.Route `json:"route"` // Shell or Dashboard
+	Agent     bool         `json:"agent,omitzero"`
 	// Token and Servers confine the chat agent's operations, for a gateway that acts for a token.
 	Token   string   `json:"token,omitzero"`
 	Servers []string `json:"servers,omitzero"` // nil is all

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -88,7 +89,9 @@ func (s *Server) Close() {
 
 // Source says whose config the request is about.
 func (r *Request) Source() config.Source {
-	return config.Source{Dirs: r.Server.Engine.Dirs(), Env: r.Env, Dir: r.Dir, File: r.File}
+	dirs := r.Server.Engine.Dirs()
+	dirs.Config = cmp.Or(r.ConfigDir, dirs.Config)
+	return config.Source{Dirs: dirs, Env: r.Env, Dir: r.Dir, File: r.File}
 }
 
 // Open returns the caller's session, which must be closed. Its servers stay warm for the next.

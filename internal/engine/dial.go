@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"os"
 
 	"github.com/toolpost/toolpost/internal/auth"
 	"github.com/toolpost/toolpost/internal/config"
@@ -27,6 +28,9 @@ func (sl *slot) Prepare(ctx context.Context) (upstream.Dialer, error) {
 		return nil, err
 	}
 	if endpoint.Type == config.Stdio {
+		if info, err := os.Stat(endpoint.Dir); err == nil {
+			sl.folder.Store(&folder{endpoint.Dir, info})
+		}
 		spec := proc.Spec{Command: endpoint.Command, Args: endpoint.Args, Dir: endpoint.Dir, Env: sl.withTrail(endpoint.Env, processMark(d.server))}
 		return func(ctx context.Context, _ config.Transport, to transport.Receiver) (transport.Conn, error) {
 			return transport.StartStdio(ctx, spec, to)

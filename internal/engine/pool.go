@@ -48,6 +48,10 @@ func (s *Session) slot(m *member) (*slot, error) {
 	}
 	key := s.slotKey(m.server)
 	sl := e.slots[key]
+	if sl != nil && sl.lostFolder() {
+		e.evictLocked(sl)
+		sl = nil
+	}
 	if sl == nil {
 		sl = s.newSlot(key, m.server)
 		e.slots[key] = sl

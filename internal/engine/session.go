@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolpost/toolpost/internal/config"
 	"github.com/toolpost/toolpost/internal/fault"
+	"github.com/toolpost/toolpost/internal/home"
 	"github.com/toolpost/toolpost/internal/policy"
 	"github.com/toolpost/toolpost/internal/protocol"
 	"github.com/toolpost/toolpost/internal/rawjson"
@@ -89,7 +90,7 @@ type Session struct {
 
 // Open reads the caller's config and returns a session on it.
 func (e *Engine) Open(options SessionOptions) (*Session, error) {
-	options.Source.Dirs = e.options.Dirs
+	options.Source.Dirs = home.Dirs{Config: cmp.Or(options.Source.Dirs.Config, e.options.Dirs.Config), State: e.options.Dirs.State}
 	s := &Session{engine: e, options: options, toggles: map[string]bool{}}
 	set, err := s.load(options.Source)
 	if err != nil {

@@ -3,7 +3,9 @@ package engine
 import (
 	"context"
 	"io"
+	"io/fs"
 	"maps"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -31,6 +33,7 @@ type slot struct {
 
 	holders    map[*Session]bool // guarded by the engine's lock
 	definition atomic.Pointer[definition]
+	folder     atomic.Pointer[folder] // where a local server was last started
 	evicted    atomic.Bool
 	gone       chan struct{} // closed when nothing of an evicted slot is left
 
@@ -82,6 +85,21 @@ func (sl *slot) server() *config.Server { return sl.definition.Load().server }
 // current reports whether new requests may use the slot.
 func (sl *slot) current() bool {
 	return !sl.evicted.Load() && (!sl.key.borrowed || !sl.engine.alone.Load())
+}
+
+type folder struct {
+	path string
+	info fs.FileInfo
+}
+
+// lostFolder reports whether the server is in a folder that has been deleted or replaced, as by a fresh clone.
+func (sl *slot) lostFolder() bool {
+	started := sl.folder.Load()
+	if started == nil {
+		return false
+	}
+	now, err := os.Stat(started.path)
+	return err != nil || !os.SameFile(now, started.info)
 }
 
 func (sl *slot) running() bool {
