@@ -2,6 +2,7 @@ package config
 
 import (
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -51,6 +52,14 @@ func TestVariablesExpandInEveryFieldAndScopeAndAnUnsetOneFailsOneServer(t *testi
 		w.equal(list(p.Command, p.Args, p.Env["E"], p.Dir), list("v", []string{"v", w.Env.Home() + "/x", "~x"}, "v", filepath.Join(w.Dir, "v")))
 		w.equal(list(r.URL, r.Headers, r.OAuth.ClientSecret), list("https://v.example", map[string]string{"H": "v"}, "v"))
 		w.fails(w.server("broken").Problem, fault.Config, `:3: server "broken": headers.H: the variable UNSET is unset`)
+	}
+}
+
+func TestAServerOnWindowsGetsWhatItsProgramsNeed(t *testing.T) {
+	for _, name := range []string{"SystemRoot", "ComSpec", "PATHEXT", "APPDATA"} {
+		if isBasic(name) != (runtime.GOOS == "windows") {
+			t.Errorf("%s is inherited: %v", name, isBasic(name))
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"context"
+	"crypto/x509"
 	"encoding/pem"
 	"errors"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"sync/atomic"
@@ -99,13 +101,36 @@ func TestProxyCarriesEveryTransport(t *testing.T) {
 
 func TestLoopbackAndExemptHostsGoDirect(t *testing.T) {
 	t.Setenv("HTTP_PROXY", "http://process.test")
-	proxyFor := proxies(environ.Env{"HTTPS_PROXY": "proxy.test:3128", "no_proxy": ".inside.test"})
+	upper := proxies(environ.Env{"HTTPS_PROXY": "proxy.test:3128", "NO_PROXY": ".inside.test"})
+	lower := proxies(environ.Env{"https_proxy": "proxy.test:3128", "no_proxy": ".inside.test"})
 	for target, proxied := range map[string]bool{
 		"https://outside.test": true, "https://a.inside.test": false, "https://localhost": false, "https://127.0.0.1": false, "http://outside.test": false,
 	} {
-		if proxy, err := proxyFor(httptest.NewRequest(http.MethodGet, target, nil).URL); err != nil || (proxy != nil) != proxied {
-			t.Errorf("%s goes by %v (%v)", target, proxy, err)
+		for _, proxyFor := range []func(*url.URL) (*url.URL, error){upper, lower} {
+			if proxy, err := proxyFor(httptest.NewRequest(http.MethodGet, target, nil).URL); err != nil || (proxy != nil) != proxied {
+				t.Errorf("%s goes by %v (%v)", target, proxy, err)
+			}
 		}
+	}
+}
+
+func TestACAFileAddsToTheSystemsRoots(t *testing.T) {
+	server, caFile := servePrivately(t, nil)
+	want, err := x509.SystemCertPool()
+	roots, load, ownErr := lazyRoots(nil, caFile)
+	if err := errors.Join(err, ownErr); err != nil {
+		t.Fatal(err)
+	}
+	want.AddCert(server.Certificate())
+	if load(); !roots.Equal(want) {
+		t.Error("the roots are not the system's and the file's")
+	}
+}
+
+func TestNoDeadlineCoversAWholeStream(t *testing.T) {
+	// That the end of a dial's context ends no connection is shown by every test that connects.
+	if timeout := client(t, nil, "").Timeout; timeout != 0 {
+		t.Errorf("every response is cut after %v", timeout)
 	}
 }
 

@@ -193,12 +193,18 @@ func TestCutStreamComesBackByItself(t *testing.T) {
 }
 
 func TestServerWithoutAGetStreamIsHealthy(t *testing.T) {
-	r := remote(t, config.HTTP, behind(t, fakemcp.New(), func(w http.ResponseWriter, r *http.Request, method string) bool {
-		return refuse(w, http.StatusNotFound, r.Method == http.MethodGet) || refuse(w, http.StatusNoContent, method == protocol.Initialized)
-	}))
-	r.call("echo", "{}")
-	expect(t, "state", r.Status().State, Ready)
-	expect(t, "last error", r.Status().LastError, nil)
+	// Each also acknowledges notifications in its own way.
+	for status, acknowledgement := range map[int]string{400: "", 404: "null", 405: "{}", 406: "no content"} {
+		r := remote(t, config.HTTP, behind(t, fakemcp.New(), func(w http.ResponseWriter, r *http.Request, method string) bool {
+			if method == protocol.Initialized && !refuse(w, http.StatusNoContent, acknowledgement == "no content") {
+				_, _ = io.WriteString(w, acknowledgement)
+			}
+			return method == protocol.Initialized || refuse(w, status, r.Method == http.MethodGet)
+		}))
+		r.call("echo", "{}")
+		expect(t, "state", r.Status().State, Ready)
+		expect(t, "last error", r.Status().LastError, nil)
+	}
 }
 
 func TestRefusedCredentialWaitsForASignIn(t *testing.T) {
