@@ -89,7 +89,7 @@ func (c *command) print(output []byte) {
 	case errors.Is(err, syscall.EPIPE):
 		syscall.Exit(128 + int(syscall.SIGPIPE)) // as any program whose reader has left
 	default:
-		c.err = ErrOutput
+		c.err = outputError{err}
 	}
 }
 
@@ -166,3 +166,8 @@ func writeAll(fd int, data []byte) error {
 func again(err error, fd int, events int16) bool {
 	return err == syscall.EINTR || err == syscall.EAGAIN && fd <= 2 && await(fd, events, -1) //nolint:errorlint // system calls return a bare Errno
 }
+
+// outputError is [ErrOutput] in the words of its cause, such as a full disk.
+type outputError struct{ error }
+
+func (outputError) Is(target error) bool { return target == ErrOutput }

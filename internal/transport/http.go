@@ -167,12 +167,6 @@ func (c *httpConn) refusesEverything(ctx context.Context, f refusal) bool {
 	return refused && again.code == f.code && again.reason == f.reason
 }
 
-// sessionEnded tells a server that has forgotten the session from one that only refuses a GET.
-func (c *httpConn) sessionEnded(ctx context.Context) bool {
-	f, refused := c.ping(ctx)
-	return refused && f.expired()
-}
-
 func (c *httpConn) ping(ctx context.Context) (_ refusal, refused bool) {
 	ctx, cancel := context.WithTimeout(ctx, refusalPatience)
 	defer cancel()

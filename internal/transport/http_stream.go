@@ -102,13 +102,10 @@ func (c *httpConn) listen(x *exchange, tried func()) {
 			}
 		case x.ctx.Err() != nil:
 			return
-		case opened && errors.Is(err, ErrGone) && c.life.finishIfAlone(err):
+		case opened && c.finished(x.ctx, err) && c.life.finishIfAlone(err):
 			c.to.Lost(lost("%s", err.Error()))
 			return
 		case passing(err):
-		case opened && c.sessionEnded(x.ctx) && c.life.finishIfAlone(err):
-			c.to.Lost(lost("the session has expired: %s", err.Error()))
-			return
 		case at.lastID != "":
 			at.lastID = "" // the server may only have forgotten the cursor
 		default:
@@ -121,6 +118,19 @@ func (c *httpConn) listen(x *exchange, tried func()) {
 			return
 		}
 	}
+}
+
+// finished reports whether a GET failed because the server, the sign-in or the session has
+// ended. Going on without the stream would leave the caller deaf after that is mended.
+func (c *httpConn) finished(ctx context.Context, err error) bool {
+	if passing(err) || errors.Is(err, ErrScope) {
+		return errors.Is(err, ErrGone)
+	}
+	if fault.From(err).SignInTo != "" {
+		return true
+	}
+	f, refused := c.ping(ctx)
+	return refused && f.expired()
 }
 
 func (c *httpConn) openStream(ctx context.Context, at cursor) (io.ReadCloser, error) {
