@@ -20,7 +20,18 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"toolpost": main, "fakemcp": fakemcp.Main})
+	testscript.Main(outlastingDaemons{m}, map[string]func(){"toolpost": main, "fakemcp": fakemcp.Main})
+}
+
+// outlastingDaemons waits for the last daemon, which answers a stop just before it exits.
+// Until then Windows keeps its program from being deleted, and testscript fails on that.
+type outlastingDaemons struct{ *testing.M }
+
+func (m outlastingDaemons) Run() int {
+	status := m.M.Run()
+	copies := filepath.SplitList(os.Getenv("PATH"))[0]
+	_ = home.Remove(filepath.Join(copies, "toolpost.exe"))
+	return status
 }
 
 // TestScripts runs each file of testdata/script as a user's terminal. It has a home and a

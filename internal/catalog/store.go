@@ -57,7 +57,7 @@ func (s *Store) Load(server string, keys []string) *Catalog {
 }
 
 func (s *Store) load(server, path string) *Catalog {
-	info, err := os.Stat(path)
+	info, err := home.Stat(path)
 	if err != nil {
 		return nil
 	}

@@ -76,7 +76,7 @@ func (c *Config) read(path string, read reader) ([]byte, error) {
 		return readDescriptor(path, maxFileBytes)
 	}
 	s, now := stamp{path: path}, time.Now()
-	s.info, _ = os.Stat(path) // the read reports what is wrong
+	s.info, _ = home.Stat(path) // the read reports what is wrong
 	data, err := read(path, maxFileBytes)
 	if s.info != nil && now.Sub(s.info.ModTime()) < clockTick {
 		s.recent = data
@@ -92,7 +92,7 @@ func (c *Config) Changed() bool {
 }
 
 func (s stamp) changed() bool {
-	info, err := os.Stat(s.path)
+	info, err := home.Stat(s.path)
 	switch {
 	case err != nil || s.info == nil:
 		return (err != nil) != (s.info == nil)

@@ -119,12 +119,13 @@ func TestTwoProjectsWithOneServerNameStayApart(t *testing.T) {
 	first.equal(len(keys), 4)
 }
 
-func TestTheRootFolderIsNoWorkspace(t *testing.T) {
+func TestTheRootAndSystemFoldersAreNoWorkspace(t *testing.T) {
 	w := newWorld(t)
 	w.user(servers(`"a": {"command": "x"}, "b": {"command": "x", "args": ["${workspaceFolder}"]}`))
-	w.Dir = filepath.VolumeName(w.Dir) + string(filepath.Separator)
-	w.equal(w.endpoint("a").Dir, w.Env.Home())
-	w.fails(w.server("b").Problem, fault.Config, "no workspace")
+	for _, w.Dir = range []string{filepath.VolumeName(w.Dir) + string(filepath.Separator), `C:\WINDOWS\system32`} {
+		w.equal(w.endpoint("a").Dir, w.Env.Home())
+		w.fails(w.server("b").Problem, fault.Config, "no workspace")
+	}
 }
 
 func TestInstancesAreKeyedByWhatTheyWereGiven(t *testing.T) {

@@ -26,7 +26,7 @@ func resolveLinks(dir string) string {
 }
 
 func locate(dir string) place {
-	if dir = resolveLinks(dir); dir == "" || isRoot(dir) {
+	if dir = resolveLinks(dir); dir == "" || isRoot(dir) || isSystem(dir) {
 		return place{}
 	}
 	withFile, checkout := nearest(dir, ProjectFileName), nearest(dir, ".git")
@@ -44,6 +44,9 @@ func locate(dir string) place {
 func (p place) projectFile() string { return filepath.Join(p.workspace, ProjectFileName) }
 
 func isRoot(dir string) bool { return filepath.Dir(dir) == filepath.Clean(dir) }
+
+// isSystem recognises where Windows starts a program that was given no folder.
+func isSystem(dir string) bool { return strings.HasSuffix(strings.ToLower(dir), `:\windows\system32`) }
 
 // nearest returns the first folder from dir upwards that holds name, or "".
 func nearest(dir, name string) string {

@@ -24,6 +24,14 @@ func Open(path string) (file *os.File, err error) {
 	return file, err
 }
 
+// Stat is [os.Stat] for telling later, by [os.SameFile], whether the file has been replaced.
+func Stat(path string) (info os.FileInfo, err error) {
+	err = whileBusy(func() error { info, err = os.Stat(path); return err })
+	// Windows looks up the identity at the first comparison, and would find the replacement's.
+	_ = os.SameFile(info, info)
+	return info, err
+}
+
 // Remove is [os.Remove] for a file that another process may be reading.
 func Remove(path string) error {
 	return whileBusy(func() error { return os.Remove(path) })

@@ -30,3 +30,17 @@ func TestAReaderDoesNotFailAWriteOrARemoval(t *testing.T) {
 		})
 	}
 }
+
+func TestAReplacedFileIsAnotherFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "file")
+	var seen [2]os.FileInfo
+	for i := range seen {
+		err := WriteCache(path, nil)
+		if seen[i], _ = Stat(path); err != nil || seen[i] == nil {
+			t.Fatal(err)
+		}
+	}
+	if os.SameFile(seen[0], seen[1]) {
+		t.Error("it passes for the same")
+	}
+}

@@ -155,7 +155,7 @@ type lockedFile struct {
 // neither raises another unlock prompt nor waits for one, until the store is written or loaded.
 func (s *Store) Peek() (*Contents, error) {
 	if locked := s.locked.Load(); locked != nil {
-		if info, err := os.Stat(s.path); err == nil && sameVersion(info, locked.info) {
+		if info, err := home.Stat(s.path); err == nil && sameVersion(info, locked.info) {
 			return nil, locked.err
 		}
 	}

@@ -1,3 +1,5 @@
+//go:build unix
+
 package shellword
 
 import (
@@ -10,8 +12,8 @@ func FuzzAShellReadsTheSameWords(f *testing.F) {
 	f.Add("it's $HOME `id` \\ ~ *", "")
 	f.Add("a=b", "é\n\xff")
 	f.Fuzz(func(t *testing.T, first, second string) {
-		if _, err := exec.LookPath("sh"); err != nil || strings.Contains(first+second, "\x00") {
-			t.Skip("there is no shell, or no argument can hold this")
+		if strings.Contains(first+second, "\x00") {
+			t.Skip("no argument can hold this")
 		}
 		// Only builtins can run, should the quoting ever fail.
 		cmd := exec.CommandContext(t.Context(), "sh")
