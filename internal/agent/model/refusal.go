@@ -30,12 +30,12 @@ func (r *refusal) Error() string { return r.shown }
 
 func (r *refusal) Is(target error) bool {
 	has := func(words string) bool { return strings.Contains(r.body, words) }
-	switch {
-	case target == ErrTooLong:
+	switch target {
+	case ErrTooLong:
 		// Only OpenAI gives the overflow a code. The others are Anthropic's, vLLM's and llama.cpp's words.
 		marks := []string{"context_length_exceeded", "prompt is too long", "maximum context length", "exceed_context_size", "available context size"}
 		return r.status == http.StatusRequestEntityTooLarge || slices.ContainsFunc(marks, has)
-	case target == ErrContent:
+	case ErrContent:
 		return r.status == http.StatusBadRequest || r.status == http.StatusUnprocessableEntity || has("image")
 	}
 	return false
