@@ -106,7 +106,7 @@ func TestGapsInSchemasAreFilledAndOnlyUnusableEntriesSkipped(t *testing.T) {
 }
 
 func TestDefinitionChangesOnlyTheName(t *testing.T) {
-	const rest = `,"x-new":1.0,"inputSchema":{"properties":{"b":{"maximum":12345678901234567890},"a":{}},"type":"object"},"annotations":{"readOnlyHint":true}}`
+	const rest = `,"x-new":1.0,"inputSchema":{"properties":{"b":{"maximum":12345678901234567890},"a":{}},"type":"object","anyOf":[{"required":["a"]},{"required":["b"]}]},"annotations":{"readOnlyHint":true}}`
 	tool := offering(`[{"name":"t"` + rest + `]`).Tools.Named("t")
 	if got := string(tool.Definition("s__t")); got != `{"name":"s__t"`+rest || !tool.ReadOnly {
 		t.Errorf("got %s, read-only %v", got, tool.ReadOnly)
