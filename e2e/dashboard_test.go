@@ -286,6 +286,22 @@ func TestDashboardEditsTheConfig(t *testing.T) {
 	}
 }
 
+func TestDashboardRecoversFromABrokenConfig(t *testing.T) {
+	u := newUser(t)
+	u.configure(`{`)
+	p := u.dashboard()
+	p.see("#outage", "ends early")
+	p.visit("#/tools")
+	entries := fmt.Sprintf(`"db": {"url": "%s/mcp"}`, fakemcp.New().Listen(t))
+	for i := range 40 {
+		entries += fmt.Sprintf(`, "off%d": {"command": "false", "enabled": false}`, i)
+	}
+	u.configure(`{"mcpServers": {%s}}`, entries)
+	p.see(".item", "db.write")
+	p.press("Servers")
+	p.until(`document.querySelectorAll("tbody tr").length === 41`)
+}
+
 func TestDashboardIsRefusedToAgents(t *testing.T) {
 	u := newUser(t)
 	u.env = append(u.env, "TOOLPOST_AGENT=1")

@@ -64,6 +64,10 @@ byID("skip").onclick = () => main.focus();
 addEventListener("keydown", focusSearch);
 await firstRefresh;
 watch(drawFrame);
+let hadStatus = Boolean(live.status);
+watch(() => { // a page that opened while the config did not load knows of no server
+  if (!hadStatus && (hadStatus = Boolean(live.status)) && !document.querySelector("dialog")) navigate();
+});
 addEventListener("hashchange", () => {
   navigate();
   main.focus({ preventScroll: true });

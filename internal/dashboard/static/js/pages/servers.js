@@ -12,9 +12,10 @@ import { badge, button, empty, heading, table, tabs, tile } from "../parts/widge
 
 const filters = { all: () => true, running: ({ state }) => state === "ready", attention: needsAttention };
 const columns = [["Server", "main"], "State", ["Source", "wide"], ["Tools", "number roomy"], ["Tokens", "number wide"], ["Memory", "number wide"], ["On", "number"]];
+const screenful = 30; // rows
 
 export function showServers(root, params, signal) {
-  let filter = Object.hasOwn(filters, params.show) ? params.show : "all";
+  let filter = Object.hasOwn(filters, params.show) ? params.show : "all", mostRows = screenful;
   const search = h("input", { type: "search", placeholder: "Filter servers", "aria-label": "Filter servers", value: params.q, oninput: change });
   const notices = h(".stack"), tiles = h(".tiles"), list = h("div");
   const toolbar = h(".filters", search, tabs("Show", [["all", "All"], ["running", "Running"], ["attention", "Need attention"]], filter, (chosen) => {
@@ -42,9 +43,11 @@ export function showServers(root, params, signal) {
     update(notices, problemNotices(live.status));
     update(tiles, summary(live.status));
     if (none) update(list, empty("No servers yet", "Add one here, or bring those of your other agents with `toolpost import`.", add()));
-    else update(list, shown.length ? table(columns, shown.map(row)) : empty("No server matches", "Change the filter to see the others."));
+    else update(list, shown.length ? table(columns, shown.slice(0, mostRows).map(row)) : empty("No server matches", "Change the filter to see the others."));
   }
   watch(draw, signal);
+  mostRows = Infinity; // laying out the rows below the first screen would delay it
+  if (servers().length > screenful) requestAnimationFrame(() => setTimeout(draw));
 }
 
 function summary({ servers, listedTokens, allDirectTokens }) {
@@ -63,7 +66,7 @@ function row(server) {
   const { name, endpoint, error, known, defined, overrides = [] } = server, memory = memoryOf(server.instances), dash = () => h("span.muted", "–");
   const failing = error && needsAttention(server) && server.state !== "needs-sign-in";
   return { key: name, cells: [
-    [h("a.title.clip", { href: href("servers", { name }) }, name), failing ? h("small.clip.trouble", { title: error }, error) : h("small.clip.mono", { title: endpoint }, endpoint)],
+    [h("a.title.clip", { href: href("servers", { name }) }, name), failing ? h("small.clip.trouble", { title: error }, cause(server)) : h("small.clip.mono", { title: endpoint }, endpoint)],
     [stateOf(server), server.state === "needs-sign-in" && h("small", button("Sign in", () => void signIn(name), { class: "link" }))],
     h("span.badges", { title: [defined, ...overrides].map(place).join("\n") }, badge(defined.scope), overrides.map(({ scope }) => badge(`+ ${scope}`, "info"))),
     known ? h("a", { href: href("tools", { server: name }), "aria-label": `${count(server.tools, "tool")} of ${name}` }, number(server.tools)) : dash(),
@@ -72,3 +75,6 @@ function row(server) {
     enableSwitch(server),
   ] };
 }
+
+// cause leaves out the place and the name with which an error begins, as a row has room for few words.
+const cause = ({ name, error }) => error.split(`server "${name}"`).slice(1).join(name).replace(/^( is unavailable)?:? /, "") || error;

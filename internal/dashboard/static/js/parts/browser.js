@@ -53,7 +53,13 @@ export async function browse(root, params, signal, source) {
     const stop = items.find(({ id }) => id === chosen) ?? items[0]; // the list is one stop for Tab
     const row = (item) => h("button.item", { type: "button", "data-key": item.id, "aria-current": item.id === chosen, tabindex: item === stop ? 0 : -1, onclick: () => open(item, true) }, source.row(item));
     update(list, items.length ? items.map(row) : empty(`No ${source.noun}s`, search.value ? "Try other words, or another server." : "There is nothing to list here."));
-    update(footer, items.length < total ? [`${number(items.length)} of ${count(total, source.noun)}`, button("Show more", () => load(items.length), { class: "link" })] : count(total, source.noun));
+    update(footer, items.length < total ? [`${number(items.length)} of ${count(total, source.noun)}`, button("Show more", showMore, { class: "link" })] : count(total, source.noun));
+  }
+
+  async function showMore() {
+    const first = items.length;
+    await load(first);
+    list.children[first]?.focus();
   }
 
   async function open(item, focus) {

@@ -22,8 +22,8 @@ export function addServer() {
   };
   const action = async () => {
     if (pasting) return snippet.save();
-    const { warnings } = await op("config.add", { name: name.value, scope: scope.value, entry: entry.read() });
-    await saved([name.value], warnings);
+    const { warnings } = await op("config.add", { name: name.value.trim(), scope: scope.value, entry: entry.read() });
+    await saved([name.value.trim()], warnings);
   };
   show("form");
   openDialog({ title: "Add a server", wide: true, submit: { label: "Add", action },
