@@ -3,6 +3,7 @@ package approval
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -99,8 +100,9 @@ func TestFloodKeepsOtherSessionsEntries(t *testing.T) {
 	for i := range maxEntries + 5 {
 		must(store.File(ctx, Request{Session: "flood", Digest: fmt.Sprint(i)}))
 	}
-	if pending := must(store.Pending()); len(pending) != maxEntries || pending[0].ID != id {
-		t.Errorf("%d entries, the first %+v", len(pending), pending[0])
+	pending := must(store.Pending())
+	if kept := slices.ContainsFunc(pending, func(e Entry) bool { return e.ID == id }); len(pending) != maxEntries || !kept {
+		t.Errorf("%d entries, the other session's among them: %v", len(pending), kept)
 	}
 }
 

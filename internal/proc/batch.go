@@ -31,12 +31,14 @@ func isBatch(path string) bool {
 	return strings.HasSuffix(path, ".cmd") || strings.HasSuffix(path, ".bat")
 }
 
+var errLineBreak = errors.New("a batch file cannot take an argument that holds a line break")
+
 // batchCommandLine makes cmd.exe run a batch file with every argument intact.
 func batchCommandLine(path string, args []string) (string, error) {
 	words := make([]string, 0, 1+len(args))
 	for _, word := range append([]string{path}, args...) {
 		if strings.ContainsAny(word, "\r\n\x00") {
-			return "", errors.New("a batch file cannot take an argument that holds a line break")
+			return "", errLineBreak
 		}
 		words = append(words, quoteForBatch(word))
 	}

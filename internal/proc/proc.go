@@ -7,10 +7,12 @@ package proc
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/toolpost/toolpost/internal/environ"
@@ -73,9 +75,19 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 	p, err := launch(ctx, path, spec)
 	if err != nil {
 		return nil, fault.New(fault.Unavailable, "cannot start %s: %w", path, err).
-			WithHint("check that it is a program for this machine, and that the interpreter on its first line exists")
+			WithHint("%s", startHint(err))
 	}
 	return p, nil
+}
+
+func startHint(err error) string {
+	switch {
+	case errors.Is(err, errLineBreak), errors.Is(err, syscall.E2BIG):
+		return "put that value in a file, and give the server its path"
+	case errors.Is(err, syscall.EINVAL):
+		return `look for a NUL character in the server's "args" and "env"`
+	}
+	return "check that it is a program for this machine, and that the interpreter on its first line exists"
 }
 
 func launch(ctx context.Context, path string, spec Spec) (*Process, error) {

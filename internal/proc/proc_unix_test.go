@@ -122,6 +122,8 @@ func TestStartFailuresNameTheCause(t *testing.T) {
 		`put its arguments in "args"`:              {Command: "npx -y server"},
 		"is not an executable file":                {Command: "./plain", Dir: dir},
 		"/nowhere does not exist":                  {Command: "sh", Dir: dir + "/nowhere"},
+		"put that value in a file":                 {Command: "sh", Args: []string{strings.Repeat("x", 4<<20)}},
+		"a NUL character":                          {Command: "sh", Args: []string{"a\x00"}},
 		"the interpreter on its first line":        {Command: writeScript(t, dir+"/broken", "#!/no/such/shell\n")},
 	} {
 		spec.Env = env

@@ -24,14 +24,18 @@ func (t *tail) add(piece []byte) {
 	}
 }
 
-// String starts at a whole line where it can, since half a secret would not be
-// recognised and masked.
+// String starts at a whole line where it can, else at a whole word, since half a
+// secret would not be recognised and masked.
 func (t *tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	text := bytes.TrimSpace(t.last)
 	if t.cut {
-		text = text[bytes.IndexByte(text, '\n')+1:]
+		end := bytes.IndexByte(text, '\n')
+		if end < 0 {
+			end = bytes.IndexAny(text, " \t\"',&")
+		}
+		text = text[end+1:]
 	}
 	return strings.ToValidUTF8(string(text), "\uFFFD")
 }
