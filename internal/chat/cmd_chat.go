@@ -99,7 +99,7 @@ func newAskCmd(app *cli.App) *cobra.Command {
 		Use: "ask TEXT", Short: "Ask the chat agent once, and print its answer", GroupID: cli.GroupUse, Args: cobra.MinimumNArgs(1),
 		Example: "  toolpost ask \"Which issues were opened today?\"\n  git log -5 | toolpost ask \"Summarise these commits\" -",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			input, err := readInput(app, args, images)
+			input, err := readInput(cmd.Context(), app, args, images)
 			if err != nil {
 				return err
 			}
@@ -112,10 +112,10 @@ func newAskCmd(app *cli.App) *cobra.Command {
 	return cmd
 }
 
-func readInput(app *cli.App, words, images []string) (convo.Input, error) {
+func readInput(ctx context.Context, app *cli.App, words, images []string) (convo.Input, error) {
 	input := convo.Input{Text: strings.Join(words, " ")}
 	if last := len(words) - 1; words[last] == "-" {
-		data, err := app.ReadInput("-")
+		data, err := app.ReadInput(ctx, "-")
 		if err != nil {
 			return input, err
 		}

@@ -177,7 +177,26 @@ func Do[In, Out any](ctx context.Context, a *App, op control.Op[In, Out], in In)
 }
 
 // ReadInput returns the content of a file or, for "-", of standard input, as UTF-8 without a byte order mark.
-func (a *App) ReadInput(name string) ([]byte, error) {
+// It gives up when ctx ends, as a terminal or a pipe may never.
+func (a *App) ReadInput(ctx context.Context, name string) ([]byte, error) {
+	var data []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = a.readAll(name)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		if ctx.Err() == nil { // Ctrl-C ends a pipe's writer too, perhaps halfway
+			return data, err
+		}
+	case <-ctx.Done():
+	}
+	return nil, fault.New(fault.Usage, "interrupted while reading the input, so nothing was done").WithRan(fault.RanNo)
+}
+
+func (a *App) readAll(name string) ([]byte, error) {
 	in := a.In
 	if name != "-" {
 		file, err := os.Open(a.Path(name))

@@ -61,7 +61,7 @@ Text is printed as it is. Images and other binaries are saved, and their paths p
 }
 
 func runCall(ctx context.Context, app *App, opts callOptions, tool string, pairs []string) error {
-	arguments, err := app.readArguments(opts.arguments)
+	arguments, err := app.readArguments(ctx, opts.arguments)
 	if err != nil {
 		return err
 	}
@@ -110,14 +110,14 @@ func (a *App) callTool(ctx context.Context, tool string, arguments rawjson.Value
 }
 
 // readArguments reads the value of --args. It is nil when that is not given.
-func (a *App) readArguments(flag string) (rawjson.Value, error) {
+func (a *App) readArguments(ctx context.Context, flag string) (rawjson.Value, error) {
 	if flag == "" {
 		return nil, nil
 	}
 	text := []byte(flag)
 	if name, isFile := strings.CutPrefix(flag, "@"); isFile || flag == "-" {
 		var err error
-		if text, err = a.ReadInput(name); err != nil {
+		if text, err = a.ReadInput(ctx, name); err != nil {
 			return nil, err
 		}
 	}

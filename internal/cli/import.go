@@ -53,7 +53,7 @@ snippet from a server's README. Nothing is started, and nothing is overwritten.`
 }
 
 func runImport(ctx context.Context, app *App, opts importOptions) error {
-	files, err := readForeignConfigs(app, opts)
+	files, err := readForeignConfigs(ctx, app, opts)
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func runImport(ctx context.Context, app *App, opts importOptions) error {
 	return nil
 }
 
-func readForeignConfigs(app *App, opts importOptions) ([]dialect.Found, error) {
+func readForeignConfigs(ctx context.Context, app *App, opts importOptions) ([]dialect.Found, error) {
 	switch opts.file {
 	case "":
 		return dialect.ReadAll(app.Source(), opts.from)
@@ -101,7 +101,7 @@ func readForeignConfigs(app *App, opts importOptions) ([]dialect.Found, error) {
 		if IsTerminal(app.In) {
 			app.Notef("Paste the snippet, then end it with Ctrl-D (on Windows, Ctrl-Z and Enter).")
 		}
-		data, err := app.ReadInput(opts.file)
+		data, err := app.ReadInput(ctx, opts.file)
 		if err != nil {
 			return nil, err
 		}

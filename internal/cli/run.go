@@ -32,7 +32,7 @@ and what it logs to standard error.`,
 			case len(args) == 1 && args[0] == "-" && strings.TrimPrefix(arguments, "@") == "-":
 				return fault.New(fault.Usage, "the script and --args cannot both come from standard input")
 			case len(args) == 1:
-				text, err := app.ReadInput(args[0])
+				text, err := app.ReadInput(cmd.Context(), args[0])
 				if err != nil {
 					return err
 				}
@@ -47,7 +47,7 @@ and what it logs to standard error.`,
 }
 
 func runScript(ctx context.Context, app *App, code, argumentsFlag string) error {
-	arguments, err := app.readArguments(argumentsFlag)
+	arguments, err := app.readArguments(ctx, argumentsFlag)
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ func (a *App) ReadSecret(ctx context.Context, what string) (value string, err er
 	switch {
 	case !IsTerminal(a.In):
 		var data []byte
-		data, err = a.ReadInput("-")
+		data, err = a.ReadInput(ctx, "-")
 		value = string(data)
 	case a.Interactive():
 		value, err = a.readTyped(ctx, what+" (hidden):", false)
