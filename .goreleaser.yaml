@@ -27,6 +27,7 @@ archives:
       - CHANGELOG.md
       - LICENSE
       - docs/*.md
+      - docs/dashboard.png
       - { src: build/completions/*, dst: completions, strip_parent: true }
       - { src: build/man/*.1, dst: man, strip_parent: true }
       - { src: packaging/toolpost.service, dst: ., strip_parent: true }
@@ -50,6 +51,7 @@ nfpms:
       - { src: README.md, dst: /usr/share/doc/toolpost/README.md }
       - { src: LICENSE, dst: /usr/share/doc/toolpost/copyright }
       - { src: docs/*.md, dst: /usr/share/doc/toolpost/docs/ }
+      - { src: docs/dashboard.png, dst: /usr/share/doc/toolpost/docs/dashboard.png }
 
 snapshot:
   version_template: "{{ .Version }}-dev.{{ .ShortCommit }}"

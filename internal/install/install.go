@@ -170,6 +170,8 @@ func (t target) advise(root, entry *tree.Node, cfg *config.Config, report *Repor
 	}
 	if t.project {
 		report.note("the file is shared, so the entry runs toolpost from PATH")
+	} else if strings.Contains(t.words(entry)[0], "go-build") {
+		report.note("`go run` does not keep this program: run `go install ./cmd/toolpost`, then install again with that one")
 	}
 	if t.name == "gemini" {
 		allowed := root.At("mcp", "allowed").Values()

@@ -457,3 +457,11 @@ func TestMoveIntoAConfigThatDoesNotExistYet(t *testing.T) {
 		t.Error("the server is not in the new config")
 	}
 }
+
+func TestInstallWarnsOfAProgramThatGoRunBuilt(t *testing.T) {
+	m := newMachine(t, "zed")
+	m.Executable = filepath.Join(m.Env().Home(), "go-build123", "b001", "exe", "toolpost")
+	if notes := m.install().Notes; len(notes) != 1 || !strings.Contains(notes[0], "go install") {
+		t.Errorf("notes %q", notes)
+	}
+}
