@@ -27,7 +27,9 @@ func Find(env environ.Env) (Dirs, error) {
 	}
 	config, state := filepath.Join(env.Home(), ".config"), filepath.Join(env.Home(), ".local", "state")
 	if runtime.GOOS == "windows" {
-		config, state = cmp.Or(env.Get("APPDATA"), config), cmp.Or(env.Get("LOCALAPPDATA"), state)
+		// A host may pass neither variable, and must still find the shell's files.
+		config = cmp.Or(env.Get("APPDATA"), filepath.Join(env.Home(), "AppData", "Roaming"))
+		state = cmp.Or(env.Get("LOCALAPPDATA"), filepath.Join(env.Home(), "AppData", "Local"))
 	}
 	// The XDG specification says to ignore a relative path.
 	if dir := env.Get("XDG_CONFIG_HOME"); filepath.IsAbs(dir) {
