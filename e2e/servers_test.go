@@ -134,3 +134,9 @@ func TestBrowserLastsBetweenCallsAndEndsWithTheDaemon(t *testing.T) {
 		t.Errorf("daemon stop left %v", left)
 	}
 }
+
+func TestSearchFindsTheToolOfItsOwnExample(t *testing.T) {
+	u := newUser(t)
+	u.run("add", "files", "--", "mcp-server-filesystem", ".")
+	wantText(t, u.run("search", "make a folder", "--limit", "1"), "files.create_directory")
+}

@@ -10,6 +10,7 @@ import (
 // What a match counts for, beside 1 for a word of the query itself.
 const (
 	synonymWeight = 0.7
+	plainWeight   = 0.75 // a common word itself, beside its synonyms
 	topicWeight   = 0.4
 	guessWeight   = 0.5 // a word near one that no tool has
 	minorWeight   = 0.3 // a common word, or a word inside a URL or path
@@ -134,7 +135,11 @@ func (p *queryParser) clause(key clauseKey, weight float32) (c *clause, isNew bo
 
 // allow lets t or a synonym of it satisfy the clause.
 func (c *clause) allow(t *term) {
-	c.options = append(c.options, option{t, 1})
+	own := option{t, 1}
+	if t.common && t.synonyms != nil { // that few tools say "make" is chance, so it counts little more than "create"
+		own.weight = plainWeight
+	}
+	c.options = append(c.options, own)
 	for _, group := range t.synonyms {
 		c.options = append(c.options, option{group, synonymWeight * share(t.synonyms)})
 	}
