@@ -68,8 +68,8 @@ func SetToolPermission(ctx context.Context, src Source, server, tool string, per
 }
 
 func toolTarget(src Source, server, tool, key string) (Scope, error) {
-	if strings.ContainsAny(tool, "*?") {
-		return "", fault.New(fault.Usage, "a rule for %q would fit other tools too, as * and ? are wildcards", tool).WithHint("write the rule in the config file")
+	if strings.ContainsAny(server+tool, "*?") {
+		return "", fault.New(fault.Usage, "a rule for %q would fit other tools too, as * and ? are wildcards", server+"."+tool).WithHint("write the rule in the config file")
 	}
 	return TargetOfKey(src, server, "", key)
 }

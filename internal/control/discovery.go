@@ -12,7 +12,6 @@ import (
 
 // Operations that say what there is. Only those on tools, resources and prompts may start a server.
 const (
-	ListServers   Op[None, ServerList]            = "servers.list"
 	ListTools     Op[engine.ToolQuery, ToolList]  = "tools.list"
 	GetTool       Op[Named, engine.Tool]          = "tools.get"
 	ListResources Op[ResourceQuery, ResourceList] = "resources.list"
@@ -49,9 +48,6 @@ type ResourceList struct {
 }
 
 func handleDiscovery(s *Server) {
-	ListServers.InSession(s, func(_ context.Context, session *engine.Session, _ None) (ServerList, error) {
-		return listServers(session), nil
-	})
 	ListTools.InSession(s, func(ctx context.Context, session *engine.Session, query engine.ToolQuery) (ToolList, error) {
 		tools, total, err := session.Tools(ctx, query)
 		servers := slices.DeleteFunc(session.Servers(), func(server engine.Server) bool { return query.Server != "" && server.Name != query.Server })

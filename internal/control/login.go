@@ -16,23 +16,16 @@ const (
 	// StartLogin cancels any login to the same server that is still pending here.
 	StartLogin Op[LoginRequest, Login] = "login.start"
 	// PasteLogin takes, as URL, the address at which the browser ended. After a usage
-	// error the login is still pending; any other outcome also reaches [WaitLogin].
+	// error the login is still pending; any other outcome also reaches [AwaitLogin].
 	PasteLogin Op[Login, None] = "login.paste"
-	// WaitLogin is a long poll: it answers when the login ends, or as pending after
-	// a while. A login that failed is an error. Giving up on it cancels nothing.
-	WaitLogin Op[Login, Login] = "login.wait"
 	// AwaitLogin answers only when the login ends, and giving up on it cancels the login.
 	AwaitLogin Op[Login, Login] = "login.await"
 	// CancelLogin does nothing to a login that has ended.
 	CancelLogin Op[Login, None] = "login.cancel"
 )
 
-const (
-	// pollPatience is less than a browser or a proxy waits for an answer.
-	pollPatience = 25 * time.Second
-	// outcomePatience is how long the outcome of a login can still be asked for.
-	outcomePatience = 10 * time.Minute
-)
+// outcomePatience is how long the outcome of a login can still be asked for.
+const outcomePatience = 10 * time.Minute
 
 // LoginRequest names the server to sign in to.
 type LoginRequest struct {
@@ -87,13 +80,6 @@ func handleLogins(s *Server) *logins {
 			return None{}, err
 		}
 		return None{}, login.Paste(redirect.URL)
-	})
-	WaitLogin.Handle(s, func(ctx context.Context, _ *Request, started Login) (Login, error) {
-		login, err := l.find(started.ID)
-		if err != nil {
-			return Login{}, err
-		}
-		return login.poll(ctx)
 	})
 	AwaitLogin.Handle(s, func(ctx context.Context, _ *Request, started Login) (Login, error) {
 		if started.ID == "" {
@@ -167,17 +153,6 @@ func (l *logins) start(ctx context.Context, r *Request, request LoginRequest) (L
 		time.AfterFunc(outcomePatience, func() { l.byID.Delete(login.pending.ID) })
 	}()
 	return login.pending, nil
-}
-
-func (t *trackedLogin) poll(ctx context.Context) (Login, error) {
-	select {
-	case <-t.done:
-		return t.outcome, t.err
-	case <-time.After(pollPatience):
-		return t.pending, nil
-	case <-ctx.Done():
-		return Login{}, fault.From(ctx.Err())
-	}
 }
 
 // tryCredential shakes hands with a server whose credential is new. That also
