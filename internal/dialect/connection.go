@@ -90,6 +90,9 @@ func (e *entry) readCommand() {
 	}
 	out := &e.Entry
 	out.Type, out.Command = config.Stdio, e.translate(words[0], inCommand)
+	if out.Command == "" {
+		e.skip("its command is empty")
+	}
 	for _, word := range words[1:] {
 		out.Args = append(out.Args, e.translate(word, inCommand))
 	}

@@ -225,6 +225,9 @@ func FuzzRead(f *testing.F) {
 	for _, s := range samples(f) {
 		f.Add(s.data, uint8(slices.Index(Names(), s.dialect)))
 	}
+	for dialect := range Names() {
+		f.Add([]byte(`{"mcpServers": {"a": {"command": "''"}, "b": {"command": ["", "x"]}}}`), uint8(dialect))
+	}
 	f.Fuzz(func(t *testing.T, data []byte, dialect uint8) {
 		found, _ := Read(data, Options{Dialect: Names()[int(dialect)%len(Names())]})
 		for _, server := range found.Servers {
