@@ -83,7 +83,7 @@ func (t *tree) confineAndResume() error {
 	if err != nil {
 		return err
 	}
-	defer windows.CloseHandle(process)
+	defer func() { _ = windows.CloseHandle(process) }()
 	if err := windows.AssignProcessToJobObject(t.job, process); err != nil {
 		return err
 	}
