@@ -186,7 +186,7 @@ func (i *Item) warn(format string, args ...any) { addOnce(&i.Warnings, fmt.Sprin
 func (s *shelves) compare(item *Item, foreign bool) {
 	own := item.shelf()
 	others := s.on(own)
-	concealed := item.Entry
+	concealed, connection := item.Entry, connectionOf(item.Entry)
 	if item.Scope == config.ScopeProject { // an earlier import has left references to its credentials
 		additions, _ := config.Conceal(s.cfg.Source, config.Addition{Name: item.Name, Entry: item.Entry})
 		concealed = additions[0].Entry
@@ -200,18 +200,18 @@ func (s *shelves) compare(item *Item, foreign bool) {
 	if i < 0 {
 		// Two like entries in one file are two instances on purpose.
 		i = slices.IndexFunc(others, func(other shelved) bool {
-			return other.from != item.From && sameConnection(other.entry, item.Entry) && len(differences(other.entry, item.Entry)) == 0
+			return other.from != item.From && other.connection == connection && len(differences(other.entry, item.Entry)) == 0
 		})
 	}
 	incoming := item.Entry
-	if i >= 0 && sameConnection(others[i].entry, concealed) {
+	if i >= 0 && others[i].connection == connectionOf(concealed) {
 		incoming = concealed
 	}
 	switch {
 	case i < 0:
 		item.Action, item.Provided = Add, true
-		s.entries[own] = append(s.on(own), shelved{item.Name, item.Entry, item.From})
-	case !sameConnection(others[i].entry, incoming):
+		s.entries[own] = append(s.on(own), shelved{item.Name, item.Entry, item.From, connection})
+	case others[i].connection != connectionOf(incoming):
 		item.Action, item.Reason = Clash, "another server has that name: "+endpoint(others[i].entry)
 		if endpoint(others[i].entry) == item.Endpoint {
 			item.Reason = "another server has that name, with other variables, headers or folder"

@@ -52,9 +52,10 @@ type shelves struct {
 }
 
 type shelved struct {
-	name  string
-	entry config.Entry
-	from  Location // of one that is only planned
+	name       string
+	entry      config.Entry
+	from       Location // of one that is only planned
+	connection string
 }
 
 func (s *shelves) on(where shelf) []shelved {
@@ -69,7 +70,7 @@ func (s *shelves) on(where shelf) []shelved {
 		for _, saved := range servers.Items {
 			var entry config.Entry
 			_ = json.Unmarshal(saved.Raw, &entry, json.MatchCaseInsensitiveNames(true)) // a broken entry still owns its name
-			entries = append(entries, shelved{name: saved.Name, entry: entry})
+			entries = append(entries, shelved{name: saved.Name, entry: entry, connection: connectionOf(entry)})
 		}
 	}
 	s.entries[where] = entries
@@ -86,14 +87,12 @@ func canonical(entry config.Entry) rawjson.Value {
 	return bytes.ReplaceAll(encode(entry), []byte("${env:"), []byte("${"))
 }
 
-func sameConnection(a, b config.Entry) bool {
-	connection := func(e config.Entry) config.Entry {
-		return config.Entry{
-			Command: e.Command, Args: append([]string{}, e.Args...), Cwd: e.Cwd, URL: e.URL, Auth: config.Auth{BearerEnv: e.Auth.BearerEnv},
-			Env: nilIfEmpty(e.Env), Headers: nilIfEmpty(e.Headers),
-		}
-	}
-	return bytes.Equal(canonical(connection(a)), canonical(connection(b)))
+// connectionOf is equal for two entries that reach the same server.
+func connectionOf(e config.Entry) string {
+	return string(canonical(config.Entry{
+		Command: e.Command, Args: append([]string{}, e.Args...), Cwd: e.Cwd, URL: e.URL, Auth: config.Auth{BearerEnv: e.Auth.BearerEnv},
+		Env: nilIfEmpty(e.Env), Headers: nilIfEmpty(e.Headers),
+	}))
 }
 
 func nilIfEmpty(values map[string]string) map[string]string {
