@@ -34,7 +34,11 @@ func (a *attempt) wait(ctx context.Context) error {
 		}
 		return nil
 	case <-ctx.Done():
-		return fault.From(fmt.Errorf("while the server was starting: %w", ctx.Err())).WithRan(fault.RanNo)
+		failure := fault.From(fmt.Errorf("while the server was starting: %w", ctx.Err())).WithRan(fault.RanNo)
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			failure.Message, failure.Hint = "time ran out while the server was starting, so nothing was sent", "try again, or allow more time"
+		}
+		return failure
 	}
 }
 
