@@ -163,13 +163,13 @@ func (c *httpConn) refusesEverything(ctx context.Context, f refusal) bool {
 	if f.code != http.StatusBadRequest || f.answer != nil && f.answer.Code == jsonrpc.CodeMethodNotFound {
 		return false
 	}
+	ctx, cancel := context.WithTimeout(ctx, refusalPatience)
+	defer cancel()
 	again, refused := c.ping(ctx)
 	return refused && again.code == f.code && again.reason == f.reason
 }
 
 func (c *httpConn) ping(ctx context.Context) (_ refusal, refused bool) {
-	ctx, cancel := context.WithTimeout(ctx, refusalPatience)
-	defer cancel()
 	ping := &jsonrpc.Message{ID: rawjson.String("session-check-" + rand.Text()), Method: protocol.Ping}
 	response, err := c.remote.do(ctx, c.post(ping, nil))
 	if err != nil {

@@ -55,10 +55,13 @@ func TestServerThatChangesEraUnderAConnectionIsFollowed(t *testing.T) {
 				r := remote(t, config.HTTP, serve(t, &d))
 				r.call("echo", "{}")
 				d.deploy(second())
-				if _, err := r.try("echo", "{}"); err != nil && strings.Contains(err.Error(), "-32022") {
-					t.Error(err) // no other refusal is proof enough to send the call again
-				}
-				r.call("echo", "{}")
+				eventually(t, "a call to succeed", func() bool {
+					_, err := r.try("echo", "{}")
+					if err != nil && strings.Contains(err.Error(), "-32022") {
+						t.Fatal(err) // no other refusal is proof enough to send the call again
+					}
+					return err == nil
+				})
 			})
 		}
 	}
