@@ -77,7 +77,7 @@ type Server struct {
 	// CatalogKeys name the cached catalogues that may stand for the server, best first.
 	CatalogKeys []string
 
-	replacement string // the scope and project in which it replaces another entry, or ""
+	project string // the scope and repository that define it, or "" for the user's
 }
 
 // Backoff is a server's reconnect settings with defaults filled in.

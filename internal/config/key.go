@@ -97,11 +97,11 @@ func (c *Config) fingerprint(s *Server, e *Endpoint, postponed []expression) fin
 	return f
 }
 
-// ApprovalKey binds a person's consent to a tool, given the digest of its definition. A server that
-// replaces another thus gets none of that one's approvals.
+// ApprovalKey binds a person's consent to a tool, given the digest of its definition. A project's
+// server shares no approval with a namesake, which may be the same program on other data.
 func (s *Server) ApprovalKey(toolDigest string) string {
-	if s.replacement == "" {
+	if s.project == "" {
 		return toolDigest
 	}
-	return digest([]byte(toolDigest + s.replacement))
+	return digest([]byte(toolDigest + s.project))
 }

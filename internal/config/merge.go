@@ -26,13 +26,13 @@ func (c *Config) merge(name string, layers []*layer) *Server {
 			s = c.fromDefaults(name, l.origin)
 			s.override(l)
 			s.keepRestrictions(beneath, l)
-			if beneath.Command != "" || beneath.URL != "" {
-				s.replacement = string(l.origin.Scope) + " " + c.place.project
-			}
 		default:
 			s.Overrides = append(s.Overrides, l.origin)
 			s.override(l)
 		}
+	}
+	if scope := s.Defined.Scope; scope != ScopeUser {
+		s.project = string(scope) + " " + c.place.project
 	}
 	return s
 }

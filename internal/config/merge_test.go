@@ -152,3 +152,14 @@ func TestAReplacementGetsNoneOfTheApprovalsBeneath(t *testing.T) {
 	}
 	w.equal(list(len(keys), keys["tool"]), list(3, true))
 }
+
+func TestNamesakesInTwoProjectsShareNoApproval(t *testing.T) {
+	w, keys := newWorld(t), map[string]bool{}
+	for _, repository := range []string{"a", "b"} {
+		there := w.in(repository)
+		there.project(servers(`"db": {"command": "db"}`))
+		there.trust()
+		keys[there.server("db").ApprovalKey("tool")] = true
+	}
+	w.equal(len(keys), 2)
+}

@@ -111,7 +111,7 @@ func (c *Config) Adhoc(entry Entry) (*Server, error) {
 		s.Permission, s.Elicitation, s.UserAsks = saved.Permission, saved.Elicitation, saved.UserAsks
 		s.EnabledTools, s.Allowlists = saved.EnabledTools, saved.Allowlists
 		s.DisabledTools, s.AutoApprove = saved.DisabledTools, saved.AutoApprove
-		s.Exposure, s.ToolExposure, s.replacement = saved.Exposure, saved.ToolExposure, saved.replacement
+		s.Exposure, s.ToolExposure, s.project = saved.Exposure, saved.ToolExposure, saved.project
 	}
 	s.Disabled, s.Share, s.CatalogKeys = false, ShareSession, nil
 	return s, nil
