@@ -17,6 +17,7 @@ import (
 
 	"github.com/toolpost/toolpost/internal/config"
 	"github.com/toolpost/toolpost/internal/fault"
+	"github.com/toolpost/toolpost/internal/loopback"
 	"github.com/toolpost/toolpost/internal/secret"
 	"github.com/toolpost/toolpost/internal/shellword"
 )
@@ -146,9 +147,9 @@ func (g *guard) resolve(ctx context.Context, host string) []netip.Addr {
 
 func isPublic(address netip.Addr) bool { return ssrf.New().SafeAddr(address.Unmap()) == nil }
 
+// isLoopback also takes the names under localhost, which providers for development use.
 func isLoopback(host string) bool {
-	address, _ := netip.ParseAddr(host)
-	return address.IsLoopback() || strings.HasSuffix("."+strings.ToLower(host), ".localhost")
+	return loopback.Is(host) || strings.HasSuffix(strings.ToLower(host), ".localhost")
 }
 
 // origin is a URL's scheme and host, without a default port.

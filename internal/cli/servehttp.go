@@ -16,6 +16,7 @@ import (
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/gateway"
 	"github.com/toolpost/toolpost/internal/httpgate"
+	"github.com/toolpost/toolpost/internal/loopback"
 	"github.com/toolpost/toolpost/internal/token"
 	"github.com/toolpost/toolpost/internal/tune"
 )
@@ -62,7 +63,7 @@ func (h *httpFlags) check(cmd *cobra.Command) error {
 		}
 	}
 	switch {
-	case httpgate.IsLoopback(host):
+	case loopback.Is(host):
 	case h.noAuth:
 		return fault.New(fault.Usage, "--no-auth is for loopback only, and other machines can reach %s", typed).
 			WithHint("use --http 127.0.0.1:%s, or make a token with `toolpost token create NAME`", port)

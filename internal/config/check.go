@@ -3,11 +3,12 @@ package config
 import (
 	"fmt"
 	"maps"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/toolpost/toolpost/internal/loopback"
 )
 
 // check finds the first reason why a merged server cannot be used. When there
@@ -106,18 +107,13 @@ func checkURL(e *Endpoint, complete bool) *flaw {
 			hint: "use https: or http: with http and sse, and wss: or ws: with ws",
 		}
 	}
-	if u.Scheme == plain && !e.AllowInsecure && !isLoopback(u.Hostname()) {
+	if u.Scheme == plain && !e.AllowInsecure && !loopback.Is(u.Hostname()) {
 		return &flaw{
 			text: fmt.Sprintf("plain %s: is not encrypted, so it is used only to loopback", plain),
 			hint: fmt.Sprintf(`use %s:, or set "allowInsecure": true`, secure),
 		}
 	}
 	return nil
-}
-
-func isLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return err == nil && address.IsLoopback() || strings.EqualFold(host, "localhost")
 }
 
 func (e *Entry) inferType(address string) Transport {

@@ -1,7 +1,6 @@
 package dialect
 
 import (
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/toolpost/toolpost/internal/config"
 	"github.com/toolpost/toolpost/internal/dialect/tree"
+	"github.com/toolpost/toolpost/internal/loopback"
 )
 
 var (
@@ -232,11 +232,7 @@ func isLoopback(address string) bool {
 	// A variable may stand for the port, which url.Parse would refuse.
 	address, _, _ = strings.Cut(address, ":$")
 	parsed, err := url.Parse(address)
-	if err != nil {
-		return false
-	}
-	ip, err := netip.ParseAddr(parsed.Hostname())
-	return err == nil && ip.IsLoopback() || strings.EqualFold(parsed.Hostname(), "localhost")
+	return err == nil && loopback.Is(parsed.Hostname())
 }
 
 func (e *entry) readOAuth() {

@@ -3,13 +3,13 @@ package httpgate
 import (
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/toolpost/toolpost/internal/engine"
 	"github.com/toolpost/toolpost/internal/fault"
+	"github.com/toolpost/toolpost/internal/loopback"
 	"github.com/toolpost/toolpost/internal/token"
 )
 
@@ -31,7 +31,7 @@ func (s *Server) guard(r *http.Request) *refusal {
 }
 
 func (s *Server) isOwn(host string, r *http.Request) bool {
-	if IsLoopback(host) || s.isListed(host) {
+	if loopback.Is(host) || s.isListed(host) {
 		return true
 	}
 	if c := s.options.Certificate; c != nil && c.Leaf != nil && c.Leaf.VerifyHostname(host) == nil {
@@ -47,12 +47,6 @@ func (s *Server) isListed(host string) bool {
 
 // hostname drops the port, which a tunnel or a container may have changed.
 func hostname(host string) string { return (&url.URL{Host: host}).Hostname() }
-
-// IsLoopback reports whether a host, given without a port, can only be this machine.
-func IsLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return err == nil && address.IsLoopback() || strings.EqualFold(host, "localhost")
-}
 
 // authenticate asks the store on every request, so that a revocation holds at once.
 func (s *Server) authenticate(r *http.Request) (*tenant, *refusal) {

@@ -5,12 +5,12 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 
 	"github.com/toolpost/toolpost/internal/fault"
 	"github.com/toolpost/toolpost/internal/inert"
+	"github.com/toolpost/toolpost/internal/loopback"
 	"github.com/toolpost/toolpost/internal/protocol"
 	"github.com/toolpost/toolpost/internal/rawjson"
 )
@@ -136,7 +136,7 @@ func (c *Client) searchRequest(ctx context.Context, service backend, query strin
 	if err != nil || target.Host == "" || target.Scheme != "http" && target.Scheme != "https" {
 		return nil, fault.New(fault.Config, "web.search.url is not an http or https URL").WithHint("%s", backendHint)
 	}
-	if (settings.APIKey != "" || target.User != nil) && target.Scheme == "http" && !isLoopback(target.Hostname()) {
+	if (settings.APIKey != "" || target.User != nil) && target.Scheme == "http" && !loopback.Is(target.Hostname()) {
 		return nil, fault.New(fault.Config, "web.search would send its credential unencrypted").WithHint("give web.search.url an https URL")
 	}
 	request, parameters := newRequest(ctx, target, "application/json"), target.Query()
@@ -148,11 +148,6 @@ func (c *Client) searchRequest(ctx context.Context, service backend, query strin
 	service.prepare(request, parameters, settings.APIKey)
 	target.RawQuery = parameters.Encode()
 	return request, nil
-}
-
-func isLoopback(host string) bool {
-	address, _ := netip.ParseAddr(host)
-	return host == "localhost" || address.IsLoopback()
 }
 
 func (c *Client) listHits(service backend, answer rawjson.Value) string {
