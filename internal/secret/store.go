@@ -171,7 +171,7 @@ func sameVersion(a, b fs.FileInfo) bool {
 func (s *Store) Load() (*Contents, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	info, err := os.Stat(s.path)
+	info, err := home.Stat(s.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return &noContents, nil
 	}
