@@ -5,7 +5,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -57,9 +56,6 @@ func TestServerThatChangesEraUnderAConnectionIsFollowed(t *testing.T) {
 				d.deploy(second())
 				eventually(t, "a call to succeed", func() bool {
 					_, err := r.try("echo", "{}")
-					if err != nil && strings.Contains(err.Error(), "-32022") {
-						t.Fatal(err) // no other refusal is proof enough to send the call again
-					}
 					return err == nil
 				})
 			})
@@ -80,6 +76,15 @@ func TestSessionThatExpiresUnderItsGetStreamIsRenewed(t *testing.T) {
 	d.deploy(fakemcp.New(journal.Flag()))
 	server.CloseClientConnections()
 	journal.Await(t, protocol.Subscribe, 1)
+}
+
+func TestToolThatAnswersWithAVersionErrorIsNotCalledAgain(t *testing.T) {
+	journal := fakemcp.NewJournal(t)
+	r := remote(t, config.HTTP, fakemcp.New(journal.Flag()).Listen(t))
+	if _, err := r.try("raw", `{"error":{"code":-32022,"message":"from a server behind this one"}}`); err == nil {
+		t.Fatal("the call did not fail")
+	}
+	expect(t, "calls", journal.Count("call raw"), 1)
 }
 
 func TestRefusalOfOneCallKeepsTheSession(t *testing.T) {

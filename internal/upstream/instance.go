@@ -123,10 +123,7 @@ func (i *Instance) failed(c *connection, method string, err error) *fault.Error 
 		c.suspect.Store(true)
 	case fault.Is(err, fault.SignInRequired) && !errors.Is(err, transport.ErrScope):
 		i.park(c, err)
-	case c.refusedVersion(err):
-		i.dropped(c, err)
-		err = gone(err)
-	case c.outlived(method, err):
+	case c.refusedVersion(err) || c.outlived(method, err):
 		i.dropped(c, err)
 	}
 	return i.explain(err)
