@@ -32,6 +32,7 @@ func TestAddStoresTheCredentialsOfAProjectServer(t *testing.T) {
 			"--token", planted + "1", "--api-key=" + planted + "2", "--env=PASSWORD=" + planted + "3", "Authorization: Bearer " + planted + "4",
 			"--url=https://a.example/?key=" + planted + "5",
 		}},
+		"key in the path": {URL: "https://a.example/s/" + planted + "Zk3jQ9vLm2XcA7bN/mcp"},
 		"my remote": {
 			URL: "https://me:" + planted + "@a.example/?api_key=" + planted + "%2F&team=1", OAuth: OAuth{ClientSecret: planted},
 			Headers: map[string]string{"Authorization": "Bearer " + planted},

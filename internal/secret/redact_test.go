@@ -138,6 +138,10 @@ func TestMaskURL(t *testing.T) {
 		"https://host:bad port/?api%5Fkey=%zz&key=":               "https://host:bad port/?api%5Fkey=M&key=",
 		"https://${env:USER}:${secret:P}@host/?key=${secret:KEY}": "https://${env:USER}:${secret:P}@host/?key=${secret:KEY}",
 		"${BASE}/mcp?key=${KEY:-literal}":                         "${BASE}/mcp?key=M",
+		"https://host/s/Zk3jQ9vLm2XcA7bN4tRw8yPd==/mcp?key=k":     "https://host/s/M/mcp?key=M",
+		"https://host/fc-0123456789abcdef0123456789abcdef/v2/mcp": "https://host/M/v2/mcp",
+		"https://host/0c7d1f2e-3a4b-4c5d-8e6f-7a8b9c0d1e2f/mcp":   "https://host/0c7d1f2e-3a4b-4c5d-8e6f-7a8b9c0d1e2f/mcp",
+		"https://host/my-long-server-name-2024-v2/${KEY}":         "https://host/my-long-server-name-2024-v2/${KEY}",
 		"https://me@host:8443":                                    "https://me@host:8443",
 	} {
 		if got := MaskURL(address); got != strings.ReplaceAll(want, "M", Mask) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/toolpost/toolpost/internal/fault"
+	"github.com/toolpost/toolpost/internal/secret"
 )
 
 // ErrLegacySSE is wrapped by a Send error when a POST was answered with an
@@ -23,17 +24,17 @@ func (e *StatusError) Error() string {
 	return strings.TrimSpace(fmt.Sprintf("HTTP %d %s", e.Code, http.StatusText(e.Code)))
 }
 
-// SafeURL shows u without its user, password, query values and fragment.
+// SafeURL shows u without its user, password, query values and fragment, and without a key in its path.
 func SafeURL(u *url.URL) string {
-	safe := url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}
+	safe := secret.MaskURL((&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}).String())
 	if u.RawQuery == "" {
-		return safe.String()
+		return safe
 	}
 	pairs := strings.Split(u.RawQuery, "&")
 	for i, pair := range pairs {
 		pairs[i] = pair[:strings.IndexByte(pair, '=')+1] + "***"
 	}
-	return safe.String() + "?" + strings.Join(pairs, "&")
+	return safe + "?" + strings.Join(pairs, "&")
 }
 
 // Unreachable explains an error from a [NewClient] client that got no reply from target.

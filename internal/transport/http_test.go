@@ -80,7 +80,7 @@ func TestFailuresSayWhetherTheCallRan(t *testing.T) {
 func TestUnreachableServerRanNothing(t *testing.T) {
 	server := httptest.NewServer(nil)
 	server.Close()
-	remote := Remote{URL: server.URL + "?key=s3cret"}
+	remote := Remote{URL: server.URL + "/s3cretZk9QmX4vT7bLp0aa/mcp?key=s3cret"}
 	expectFailure(t, connect(t, dialHTTP, remote).try(protocol.CallTool, ""), outcome{ran: fault.RanNo, gone: true}, "cannot reach")
 	_, err := tryConnect(t, DialWebSocket, remote)
 	expectFailure(t, err, outcome{ran: fault.RanNo}, "cannot reach")
