@@ -144,6 +144,8 @@ func splitWords(line string) []string {
 			word.Reset()
 			started = false
 			continue
+		case quote != 0:
+			word.WriteRune(r)
 		default:
 			if r == '{' && (braces > 0 || i > 0 && runes[i-1] == '$') {
 				braces++

@@ -11,7 +11,7 @@ import (
 
 func FuzzQuotedWordsSplitBack(f *testing.F) {
 	f.Add(`C:\Program Files\x "y"`, "${A:-b c}")
-	f.Add("", `${ \`)
+	f.Add(`${ \`, "")
 	f.Fuzz(func(t *testing.T, first, second string) {
 		splitWords(first)
 		words := []string{first, second}
