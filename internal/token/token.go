@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/toolpost/toolpost/internal/fault"
@@ -29,6 +30,8 @@ const (
 	fileSuffix    = ".json"
 	maxName       = 64
 	lockName      = "tokens"
+	// lease is how long a token that was seen is taken to hold. Revoking one waits that out.
+	lease = 10 * time.Millisecond
 )
 
 // Token is what the holder of a secret may reach.
@@ -56,13 +59,18 @@ func IDOf(secret string) ID {
 type Store struct {
 	dirs   home.Dirs
 	folder string
+
+	mu   sync.Mutex
+	seen map[ID]time.Time
 }
 
 // Owner stands for the token in what it leaves behind. A later token may have the name of one that was revoked.
 func (t Token) Owner() string { return fmt.Sprintf("%s#%.12s", t.Name, t.ID) }
 
 // Open returns a profile's store, and reads nothing.
-func Open(dirs home.Dirs) *Store { return &Store{dirs, dirs.In("tokens")} }
+func Open(dirs home.Dirs) *Store {
+	return &Store{dirs: dirs, folder: dirs.In("tokens"), seen: map[ID]time.Time{}}
+}
 
 func (s *Store) path(id ID) string {
 	return s.folder + string(filepath.Separator) + string(id) + fileSuffix
@@ -94,9 +102,18 @@ func validName(name string) bool {
 	return name != "" && len(name) <= maxName && name[0] != '-' && strings.Trim(name, allowed) == ""
 }
 
-// Holds reports whether a token exists now.
+// Holds reports whether a token exists. It looks at the disk at most once in a lease.
 func (s *Store) Holds(id ID) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if seen, ok := s.seen[id]; ok && time.Since(seen) < lease {
+		return true
+	}
+	s.seen[id] = time.Now()
 	_, err := os.Stat(s.path(id))
+	if err != nil {
+		delete(s.seen, id)
+	}
 	return err == nil
 }
 
@@ -140,6 +157,7 @@ func (s *Store) Revoke(ctx context.Context, name string) error {
 	var names []string
 	for _, t := range tokens {
 		if t.Name == name {
+			defer time.Sleep(lease)
 			return home.Remove(s.path(t.ID))
 		}
 		names = append(names, t.Name)
