@@ -19,14 +19,14 @@ type lab struct {
 	programs map[string]string
 }
 
-const direct, product = "direct", "toolpost"
+const direct, floor, product = "direct", "floor", "toolpost"
 
 // npmVersions pins the peers that npm has.
 var npmVersions = map[string]string{"mcporter": "0.12.3", "mcp-proxy": "6.11.8"}
 
-// build compiles the load tool, which is also the upstream server, and toolpost as it is released.
+// build compiles the load tool, which is also the upstream server, the floor, and toolpost as it is released.
 func (l *lab) build() error {
-	for name, pkg := range map[string]string{direct: "bench/mcpload", product: "cmd/toolpost"} {
+	for name, pkg := range map[string]string{direct: "bench/mcpload", floor: "bench/floor", product: "cmd/toolpost"} {
 		if l.programs[name] != "" {
 			continue
 		}

@@ -40,6 +40,12 @@ var subjects = []subject{
 	{name: direct, overHTTP: true, tool: "{tool}", launch: func(r *room) ([]string, error) {
 		return onHTTP(r, "/mcp", r.program, "fixture", "-http", r.address()), nil
 	}},
+	{name: floor, tool: "{tool}", launch: func(r *room) ([]string, error) {
+		return []string{"--", r.program, r.servers["fx"].Command, "fixture"}, nil
+	}},
+	{name: floor, overHTTP: true, tool: "{tool}", launch: func(r *room) ([]string, error) {
+		return onHTTP(r, "/mcp", r.program, "-http", r.address(), r.servers["fx"].Command, "fixture"), nil
+	}},
 	{
 		name: product, merges: true, tool: "fx__{tool}",
 		launch: func(r *room) ([]string, error) {

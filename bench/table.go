@@ -51,7 +51,7 @@ func (r results) add(group, subject string, measured figures) {
 }
 
 func (r results) print(to io.Writer) {
-	fmt.Fprintln(to, "| Figure | Direct | toolpost | Ratio to direct | Target | Best peer | toolpost's lead |\n|---|--:|--:|--:|--:|--:|--:|")
+	fmt.Fprintln(to, "| Figure | Direct | toolpost | Ratio to direct | Target | The floor's ratio | Best peer | toolpost's lead |\n|---|--:|--:|--:|--:|--:|--:|--:|")
 	for _, row := range rows {
 		if own := r[series{row.group, row.figure, product}]; own != nil {
 			fmt.Fprintf(to, "| %s |\n", strings.Join(r.cells(row, median(own)), " | "))
@@ -60,7 +60,7 @@ func (r results) print(to io.Writer) {
 }
 
 func (r results) cells(row row, own float64) []string {
-	var baseline, ratio, target, peer, lead string
+	var baseline, ratio, target, least, peer, lead string
 	if values := r[series{row.group, row.figure, direct}]; values != nil && row.target > 0 {
 		times := own / median(values)
 		baseline, ratio, target = row.show(median(values)), fmt.Sprintf("%.2f", times), fmt.Sprint("≤ ", row.target)
@@ -69,6 +69,9 @@ func (r results) cells(row row, own float64) []string {
 		}
 		if times != row.target && times > row.target != row.moreIsBetter {
 			target += ", missed"
+		}
+		if relayed := r[series{row.group, row.figure, floor}]; relayed != nil {
+			least = fmt.Sprintf("%.2f", median(relayed)/median(values))
 		}
 	}
 	if name, best := r.bestPeer(row); name != "" {
@@ -79,13 +82,13 @@ func (r results) cells(row row, own float64) []string {
 			lead = fmt.Sprintf("%.1f×", best/own)
 		}
 	}
-	return []string{row.label, baseline, row.show(own), ratio, target, peer, lead}
+	return []string{row.label, baseline, row.show(own), ratio, target, least, peer, lead}
 }
 
 func (r results) bestPeer(row row) (name string, best float64) {
 	for _, s := range subjects {
 		values := r[series{row.group, row.figure, s.name}]
-		if values != nil && s.name != direct && s.name != product && (name == "" || median(values) > best == row.moreIsBetter) {
+		if values != nil && s.name != direct && s.name != floor && s.name != product && (name == "" || median(values) > best == row.moreIsBetter) {
 			name, best = s.name, median(values)
 		}
 	}
