@@ -60,7 +60,7 @@ func (o *Object) Add(name string, value Value) *Object {
 	if len(o.text) == 0 {
 		separator = '{'
 	}
-	const room = 128 // for the members that follow
+	const room = 48 // for the members that follow
 	if need := len(name) + len(value) + 5; cap(o.text)-len(o.text) < need {
 		o.text = slices.Grow(o.text, need+room)
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/toolpost/toolpost/internal/config"
@@ -22,70 +21,24 @@ const cancelPatience = 2 * time.Second
 
 var errTimedOut = errors.New("timed out")
 
-// flight is one request in flight, and its clock.
-type flight struct {
-	ctx        context.Context // ends with the request
-	caller     Caller
-	onProgress func()
-	started    time.Time
-	timeout    time.Duration
-
-	mu     sync.Mutex
-	clock  *time.Timer // nil without a timeout, and once the request has ended
-	paused int
-}
-
-func (f *flight) progressed(params rawjson.Value) {
-	f.adjust(0)
-	if f.onProgress != nil {
-		f.onProgress()
-	}
-	if f.caller != nil {
-		f.caller.Notify(protocol.Progress, params)
-	}
-}
-
-func (f *flight) pause()  { f.adjust(1) }
-func (f *flight) resume() { f.adjust(-1) }
-
-// adjust changes the number of pauses, and restarts the clock if none is left.
-func (f *flight) adjust(pauses int) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.paused += pauses
-	switch {
-	case f.clock == nil:
-	case f.paused > 0:
-		f.clock.Stop()
-	default:
-		f.clock.Reset(f.timeout)
-	}
-}
-
-func (f *flight) land() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.clock != nil {
-		f.clock.Stop()
-		f.clock = nil
-	}
-}
-
 // exchange sends one request, once, and waits for its response.
 func (c *connection) exchange(ctx context.Context, r *Request) (rawjson.Value, error) {
 	if err := r.Place.wait(ctx); err != nil {
 		return nil, fault.From(err).WithRan(fault.RanNo)
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	f := &flight{ctx: ctx, caller: r.Caller, onProgress: r.onProgress, started: time.Now(), timeout: r.Timeout}
-	if r.Timeout > 0 {
-		f.clock = time.AfterFunc(r.Timeout, func() { cancel(errTimedOut) })
-		defer f.land()
-	}
+	f := &flight{caller: r.Caller, onProgress: r.onProgress, started: time.Now(), timeout: r.Timeout}
 	call, err := c.calls.Start(f)
 	if err != nil {
 		return nil, gone(err)
+	}
+	defer f.land()
+	if c.kind == config.Stdio { // sending never waits, so it needs no context of its own, which is a twentieth of a call's cost
+		f.startClock(func() { c.calls.Resolve(&jsonrpc.Message{ID: call.ID, Refused: errTimedOut}) })
+	} else {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		f.startClock(func() { cancel(errTimedOut) })
 	}
 
 	m := &jsonrpc.Message{ID: call.ID, Method: r.Method, Params: c.params(r, call.ID)}
@@ -96,7 +49,7 @@ func (c *connection) exchange(ctx context.Context, r *Request) (rawjson.Value, e
 		case ctx.Err() == nil:
 			return nil, err
 		case fault.From(err).Ran == fault.RanNo:
-			return nil, interrupted(ctx, r).WithRan(fault.RanNo)
+			return nil, interrupted(context.Cause(ctx), r).WithRan(fault.RanNo)
 		}
 	}
 	var response *jsonrpc.Message
@@ -106,9 +59,13 @@ func (c *connection) exchange(ctx context.Context, r *Request) (rawjson.Value, e
 		if len(call.Reply) == 0 {
 			c.calls.Forget(call)
 			c.abandon(m)
-			return nil, interrupted(ctx, r)
+			return nil, interrupted(context.Cause(ctx), r)
 		}
 		response = <-call.Reply
+	}
+	if response != nil && errors.Is(response.Refused, errTimedOut) {
+		c.abandon(m)
+		return nil, interrupted(errTimedOut, r)
 	}
 	return c.outcome(response)
 }
@@ -159,15 +116,15 @@ func (c *connection) abandon(request *jsonrpc.Message) {
 	}
 }
 
-// interrupted says why a request's context ended.
-func interrupted(ctx context.Context, r *Request) *fault.Error {
-	switch cause := context.Cause(ctx); {
+// interrupted says why a request was given up.
+func interrupted(cause error, r *Request) *fault.Error {
+	switch {
 	case errors.Is(cause, errTimedOut):
 		return fault.New(fault.Timeout, "%w after %v with no answer or progress", errTimedOut, r.Timeout)
 	case errors.Is(cause, context.DeadlineExceeded):
 		return fault.New(fault.Timeout, "%w", cause)
 	default:
-		return fault.New(fault.Cancelled, "the call was cancelled: %w", ctx.Err())
+		return fault.New(fault.Cancelled, "the call was cancelled: %w", context.Canceled)
 	}
 }
 

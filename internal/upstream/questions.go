@@ -71,17 +71,19 @@ func (c *connection) answer(ctx context.Context, request *jsonrpc.Message, fligh
 func askFor(ctx context.Context, flights []*flight, inputs []protocol.Input) ([]rawjson.Value, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	var running atomic.Int32
-	running.Store(int32(len(flights)))
 	for _, f := range flights {
 		f.pause()
 		defer f.resume()
-		defer context.AfterFunc(f.ctx, func() {
-			if running.Add(-1) == 0 {
-				cancel()
-			}
-		})()
 	}
+	go func() {
+		defer cancel()
+		for _, f := range flights {
+			select {
+			case <-f.done():
+			case <-ctx.Done():
+			}
+		}
+	}()
 	return flights[0].caller.Answer(ctx, inputs)
 }
 
