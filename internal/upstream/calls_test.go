@@ -262,3 +262,24 @@ func TestLinePastTheLimitFailsOnlyItsCall(t *testing.T) {
 	r.call("echo", "{}")
 	expect(t, "connections", r.dials.Load(), 1)
 }
+
+// The first of a script's calls may wait for approval while the server hangs.
+func TestCallThatWaitsItsTurnDoesNotKeepAServerHung(t *testing.T) {
+	eachEra(t, func(t *testing.T, r *rig, journal fakemcp.Journal) {
+		var line Line
+		first, second := toolCall(new(person), "echo", `{"n":1}`), toolCall(new(person), "echo", `{"n":2}`)
+		first.Place, second.Place = line.Join(), line.Join()
+		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+		defer cancel()
+		waiting := make(chan error, 1)
+		go func() {
+			_, err := r.Do(ctx, second)
+			waiting <- err
+		}()
+		expectFault(t, <-r.begin(ctx, "hang", "{}"), fault.Timeout, fault.RanUnknown)
+		_, err := r.Do(ctx, first)
+		expect(t, "first", err, nil)
+		expect(t, "second", <-waiting, nil)
+		expect(t, "calls", strings.Join(journal.Lines("call echo"), ""), `{"n":1}{"n":2}`)
+	})
+}

@@ -97,6 +97,27 @@ func TestRefusalOfOneCallKeepsTheSession(t *testing.T) {
 	expect(t, "connections", r.dials.Load(), dials)
 }
 
+func TestRateLimitKeepsTheSession(t *testing.T) {
+	var limited atomic.Bool
+	r := remote(t, config.HTTP, behind(t, fakemcp.New(), func(w http.ResponseWriter, _ *http.Request, method string) bool {
+		w.Header().Set("Content-Type", "application/json")
+		refused := refuse(w, http.StatusTooManyRequests, method != "" && limited.Load())
+		if refused {
+			_, _ = io.WriteString(w, `{"jsonrpc":"2.0","id":null,"error":{"code":-32000,"message":"Rate limit exceeded"}}`)
+		}
+		return refused
+	}))
+	r.call("echo", "{}")
+	dials := r.dials.Load()
+	limited.Store(true)
+	if _, err := r.try("echo", "{}"); err == nil {
+		t.Fatal("the call was not refused")
+	}
+	limited.Store(false)
+	r.call("echo", "{}")
+	expect(t, "connections", r.dials.Load(), dials)
+}
+
 // sleeper is a listener whose connections, like a laptop's, are dead but open once it has slept.
 type sleeper struct {
 	net.Listener

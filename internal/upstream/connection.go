@@ -35,8 +35,9 @@ type connection struct {
 	// outdated is signalled when the server says that a list has changed.
 	outdated chan struct{}
 
-	users  int         // requests that hold it; guarded by the instance's lock
-	served atomic.Bool // it has answered a request
+	users  int          // requests that hold it; guarded by the instance's lock
+	inLine atomic.Int32 // those of them that wait for their turn to be sent
+	served atomic.Bool  // it has answered a request
 	// suspect is set when a request has timed out, until the server is probed.
 	suspect atomic.Bool
 	// cancelling is held for reading by each cancellation on its way, so that close can wait for them.

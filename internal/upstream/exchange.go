@@ -23,7 +23,7 @@ var errTimedOut = errors.New("timed out")
 
 // exchange sends one request, once, and waits for its response.
 func (c *connection) exchange(ctx context.Context, r *Request) (rawjson.Value, error) {
-	if err := r.Place.wait(ctx); err != nil {
+	if err := r.Place.wait(ctx, &c.inLine); err != nil {
 		return nil, fault.From(err).WithRan(fault.RanNo)
 	}
 	f := &flight{caller: r.Caller, onProgress: r.onProgress, started: time.Now(), timeout: r.Timeout}

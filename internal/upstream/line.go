@@ -3,6 +3,7 @@ package upstream
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 )
 
 // Line keeps requests in the order in which a client sent them, although each makes its
@@ -32,8 +33,8 @@ func (l *Line) Join() *Place {
 	return p
 }
 
-// wait returns once all that were ahead have left, or ctx has ended.
-func (p *Place) wait(ctx context.Context) error {
+// wait returns once all that were ahead have left, or ctx has ended. Meanwhile it counts in waiting.
+func (p *Place) wait(ctx context.Context, waiting *atomic.Int32) error {
 	if p == nil {
 		return ctx.Err()
 	}
@@ -45,6 +46,8 @@ func (p *Place) wait(ctx context.Context) error {
 	first := make(chan struct{})
 	p.first = first
 	p.line.mu.Unlock()
+	waiting.Add(1)
+	defer waiting.Add(-1)
 	select {
 	case <-first:
 	case <-ctx.Done():

@@ -41,14 +41,12 @@ func (i *Instance) probeLocked(c *connection) {
 		defer close(a.done)
 		defer a.cancel(nil)
 		for {
-			i.mu.Lock()
-			unused := c.users == 0
-			i.mu.Unlock()
+			unused := i.unused(c)
 			// Any answer shows life, an error too.
 			if _, err := c.exchange(ctx, &Request{Method: c.pingMethod(), Timeout: pingPatience}); !errors.Is(err, errTimedOut) {
 				break
 			}
-			if unused {
+			if unused && i.unused(c) {
 				hung := errors.New("it stopped answering")
 				i.dropped(c, hung)
 				c.Lost(hung)
@@ -63,6 +61,13 @@ func (i *Instance) probeLocked(c *connection) {
 	})
 }
 
+// unused leaves out the requests in line: they have no clock yet, and may be behind one that waits for the probe.
+func (i *Instance) unused(c *connection) bool {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return c.users == int(c.inLine.Load())
+}
+
 // outlived reports whether a request failed because the server no longer takes the handshake that
 // was agreed. Over HTTP no connection breaks when another program, of another era, takes over a URL.
 func (c *connection) outlived(method string, err error) bool {
@@ -75,7 +80,8 @@ func (c *connection) outlived(method string, err error) bool {
 		return false
 	case answered && rpc.Code == jsonrpc.CodeInvalidRequest && !c.modern:
 		check = protocol.Tools.Method // a ping is allowed before a handshake
-	case answered && (rpc.Code == jsonrpc.CodeInvalidRequest || rpc.Code == jsonrpc.CodeInvalidParams || rpc.Code == codeServerError):
+	case answered && (rpc.Code == jsonrpc.CodeInvalidRequest || rpc.Code == jsonrpc.CodeInvalidParams):
+	case answered && rpc.Code == codeServerError && blamesHandshake(rpc.Message): // a rate limit has that code too
 	case refused && (status.Code == http.StatusBadRequest || status.Code == http.StatusNotFound):
 	default:
 		return false
@@ -83,6 +89,11 @@ func (c *connection) outlived(method string, err error) bool {
 	// If a harmless request gets the very same refusal, it was not about this one.
 	_, again := c.exchange(c.ctx, &Request{Method: check, Timeout: pingPatience})
 	return again != nil && strings.ReplaceAll(again.Error(), check, "") == strings.ReplaceAll(err.Error(), method, "")
+}
+
+func blamesHandshake(message string) bool {
+	message = strings.ToLower(message)
+	return strings.Contains(message, "version") || strings.Contains(message, "session") || strings.Contains(message, "initializ")
 }
 
 // refusedVersion reports whether an HTTP server turned a request away for its protocol version.
