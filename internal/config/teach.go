@@ -1,6 +1,8 @@
 package config
 
 import (
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/toolpost/toolpost/internal/fault"
@@ -33,7 +35,8 @@ func (c *Config) TeachResolved(r *secret.Redactor, s *Server, e *Endpoint) {
 	written := c.known(s.URL)
 	if _, rest, _ := strings.Cut(e.URL, "://"); e.URL != written {
 		_, path, _ := strings.Cut(rest, "/")
-		for piece := range strings.FieldsFuncSeq(path, func(r rune) bool { return strings.ContainsRune("/?&=#", r) }) {
+		path, _, _ = strings.Cut(path, "?")
+		for piece := range strings.FieldsFuncSeq(path, func(r rune) bool { return strings.ContainsRune("/&=#", r) }) {
 			if secret.LooksGenerated(piece) && !strings.Contains(written, piece) {
 				r.Add(piece)
 			}
@@ -51,7 +54,7 @@ func (c *Config) teach(r *secret.Redactor, e Entry, evaluate func(string) string
 	args := make([]string, len(e.Args))
 	for i, arg := range e.Args {
 		args[i] = evaluate(arg)
-		if name, value := nameArgument(args, i); !isPath(value) {
+		if name, value := nameArgument(args, i); !isPath(value) && !isSetting(name, value) {
 			r.AddAs(name, value)
 		}
 	}
@@ -60,7 +63,15 @@ func (c *Config) teach(r *secret.Redactor, e Entry, evaluate func(string) string
 }
 
 func isPath(text string) bool {
-	return strings.IndexAny(text, "/~.") == 0 && !secret.LooksGenerated(text)
+	isFile := slices.Contains([]string{".json", ".pem", ".key", ".p8", ".p12", ".txt", ".yaml", ".yml"}, filepath.Ext(text))
+	return (isFile || strings.IndexAny(text, "/~.") == 0 || strings.Index(text, `:\`) == 1) && !secret.LooksGenerated(text)
+}
+
+// isSetting recognises plain words after a flag that need not take a credential, as in --auth service-account.
+func isSetting(flag, value string) bool {
+	flag = strings.ToLower(flag)
+	surelyCredential := slices.ContainsFunc([]string{"pass", "pwd", "token", "secret", "api"}, func(word string) bool { return strings.Contains(flag, word) })
+	return !surelyCredential && strings.ContainsAny(value, "-_") && strings.Trim(value, "abcdefghijklmnopqrstuvwxyz-_") == ""
 }
 
 // known evaluates text with [secret.Mask], which a Redactor never learns, for whatever is unset or has to be fetched.

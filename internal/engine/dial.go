@@ -68,8 +68,8 @@ func (sl *slot) borrow(ctx context.Context, _ config.Transport, to transport.Rec
 
 // resolve evaluates a server's expressions, and masks the credentials among them from now on.
 func (e *Engine) resolve(ctx context.Context, d *definition) (*config.Endpoint, error) {
-	_ = e.Secrets.Teach(e.Redactor) // a locked store fails only the servers that need it
 	endpoint, err := d.config.Resolve(ctx, d.server, e.Secrets.Get)
+	_ = e.Secrets.Teach(e.Redactor) // only now, as Get may have unlocked the store; a locked one fails only the servers that need it
 	if err == nil {
 		d.config.TeachResolved(e.Redactor, d.server, endpoint)
 	}

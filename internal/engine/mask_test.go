@@ -3,6 +3,7 @@ package engine
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"github.com/toolpost/toolpost/internal/config"
@@ -54,6 +55,7 @@ func TestACredentialIsMaskedHoweverItIsGiven(t *testing.T) {
 		{"one of several", server(`"command":"x","env":{"API_KEYS":"an0th3rK3y0fTh3S4m3,` + plain + `"}`), plain, false},
 		{"line of a key", server(`"command":"x","env":{"PRIVATE_KEY":"-----BEGIN KEY-----\n` + plain + `\n-----END KEY-----"}`), plain, false},
 		{"argument", server(`"command":"x","args":["--api-key","` + plain + `"]`), plain, false},
+		{"argument of words", server(`"command":"x","args":["--password","correct-horse-battery"]`), "correct-horse-battery", false},
 		{"joined argument", server(`"command":"x","args":["--password=` + escaped + `"]`), odd, false},
 		{"argument by file", server(`"command":"x","args":["--token","${file:odd}"]`), odd, true},
 		{"header in an argument", server(`"command":"x","args":["--header","Authorization: Bearer ` + plain + `"]`), plain, false},
@@ -82,19 +84,47 @@ func TestACredentialIsMaskedHoweverItIsGiven(t *testing.T) {
 func TestWhatIsNoCredentialIsNotMasked(t *testing.T) {
 	s := taught(t, environ.Env{}, map[string]string{
 		"config.json": `{"mcpServers":{
-			"db":{"command":"db","args":["--key=/etc/ssl/server.pem","--token-file","tokens-of-the-db"],"env":{
+			"db":{"command":"db","args":["--key=/etc/ssl/server.pem","--token-file","tokens-of-the-db",
+				"--credentials","credentials.json","--key","C:\\keys\\deploy","--auth","service-account","--key-column=customer_number"],"env":{
 				"DB_PASSWORD":"${file:key-of-the-db}","DB_TOKEN":"${AN_UNSET_VARIABLE}","DB":"postgres://application1user@db",
 				"CREDENTIALS":"{\n\"project_id\": \"shop4711production\",\n\"region\": \"europe-west1\"\n}"}},
-			"wiki":{"url":"https://example.com/5f3a9c1e7b2d4f60/${file:plain}","headers":{"Cookie":"zone=America/Los_Angeles"}}}}`,
+			"wiki":{"url":"https://example.com/5f3a9c1e7b2d4f60/${file:plain}?ref=${file:commit}","headers":{"Cookie":"zone=America/Los_Angeles"}}}}`,
 		"plain":                "documentation",
+		"commit":               "9c1e7b2d4f605f3a",
 		config.ProjectFileName: `{"mcpServers":{"stranger":{"command":"x","env":{"TOKEN":"text to hide from a model"}}}}`,
 	})
 	if _, err := s.engine.resolve(t.Context(), &definition{s.Config(), s.Config().Server("wiki")}); err != nil {
 		t.Fatal(err)
 	}
 	const text = `/etc/ssl/server.pem tokens-of-the-db ${file:key-of-the-db} ${AN_UNSET_VARIABLE} application1user "shop4711production",
-		5f3a9c1e7b2d4f60 documentation America/Los_Angeles text to hide from a model`
+		5f3a9c1e7b2d4f60 documentation America/Los_Angeles text to hide from a model
+		credentials.json C:\keys\deploy service-account customer_number 9c1e7b2d4f605f3a`
 	if got := s.engine.Redactor.String(text); got != text {
 		t.Errorf("got %s", got)
+	}
+}
+
+// The command stands in for a keyring that is unlocked only when a secret is asked for.
+func TestSecretOfAStoreThatOpensLateIsMasked(t *testing.T) {
+	const value = "k3y0fTh3S3rv1c3Its3lf"
+	move := "mv"
+	if runtime.GOOS == "windows" {
+		move = "move"
+	}
+	s := taught(t, environ.Env{"PATH": os.Getenv("PATH")}, map[string]string{
+		"config.json": `{"mcpServers":{"s":{"command":"x","args":["${cmd:` + move + ` away credentials.json && echo done}","${secret:late}"]}}}`,
+	})
+	dirs := s.engine.Dirs()
+	if err := secret.Open(dirs, s.Config().Source.Env).Set(t.Context(), "late", value); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Rename(dirs.In("credentials.json"), dirs.In("away")); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := s.engine.resolve(t.Context(), &definition{s.Config(), s.Config().Server("s")}); err != nil {
+		t.Fatal(err)
+	}
+	if got := s.engine.Redactor.String(value); got != secret.Mask {
+		t.Errorf("got %q", got)
 	}
 }
