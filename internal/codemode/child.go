@@ -143,6 +143,8 @@ func (m *machine) send(args []any) (any, error) {
 	switch {
 	case kind == kindThrew && body == "":
 		m.ending = new(outOfMemory())
+	case kind == kindThrew && body == "null":
+		m.ending = new(failedWith(fmt.Sprintf("it threw null, or ran out of memory: it may use %d MiB", maxMemory>>20), "throw an Error instead, or keep less data"))
 	case kind == kindThrew, kind == kindReturned:
 		m.ending = &message
 	case m.requests == maxRequests:

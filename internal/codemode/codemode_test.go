@@ -97,6 +97,7 @@ func TestFailureSaysWhereAndWhy(t *testing.T) {
 		{"\nawait tools.echo([1])", "at line 2: TypeError: the arguments of echo must be an object"},
 		{"\nJSON.parse('{')", "at line 2: SyntaxError"},
 		{`throw {a: 1}`, `failed: {"a":1}`},
+		{`throw null`, "it threw null"},
 		{`Object.keys(tools)`, "searchTools"},
 		{`const a = {}; a.a = a; return a`, "circular"},
 		{`await new Promise(() => {})`, "nothing will settle"},

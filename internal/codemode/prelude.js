@@ -133,10 +133,11 @@
     }),
   });
 
-  // fail reports an exception. An empty report means that memory ran out, which
-  // QuickJS shows by throwing null when it cannot even make the error.
+  // fail reports an exception. An empty report means that memory ran out.
+  // QuickJS throws null when it cannot even make that error, but so can a script.
   function fail(error, code) {
-    if (error === null || (error instanceof InternalError && error.message === "out of memory")) return send(THREW, 0, "", "");
+    if (error === null) return send(THREW, 0, "", "null");
+    if (error instanceof InternalError && error.message === "out of memory") return send(THREW, 0, "", "");
     // JSON.parse puts a place in its own text on top of the stack.
     const line = Math.min(/<input>:(\d+)(?!.*\n\s*at parse \(native)/.exec(error?.stack)?.[1] ?? 0, code.split("\n").length);
     const text = (value) => (typeof value === "string" ? value : "");

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -28,7 +29,11 @@ const readSchema = `{"type":"object","properties":{"handle":{"type":"string"},` 
 const (
 	maxPage      = 20000 // with its note, a page stays within DefaultLimit
 	maxQueryTime = 10 * time.Second
+	maxQueries   = 64 // at once, each with a process of its own
 )
+
+// queries counts the running filters of all stores.
+var queries atomic.Int32
 
 type readArgs struct {
 	Handle string `json:"handle"`
@@ -102,6 +107,10 @@ func page(text []byte, offset, limit int, whole bool) rawjson.Value {
 // query runs the filters in a child process, because one step of jq can
 // allocate gigabytes and a search cannot be interrupted.
 func (s *Store) query(ctx context.Context, a readArgs, text []byte) (output []byte, whole bool, err error) {
+	defer queries.Add(-1)
+	if queries.Add(1) > maxQueries {
+		return nil, false, fault.New(fault.Limit, "%d filters are running already", maxQueries).WithRetry(true).WithHint("wait for one to end")
+	}
 	child, err := sandbox.Start(queryRole)
 	if err != nil {
 		return nil, false, err

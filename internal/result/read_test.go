@@ -141,3 +141,20 @@ func TestTheOldestResultMakesRoom(t *testing.T) {
 		t.Errorf("the next: got %q, %v", page, err)
 	}
 }
+
+func TestFilterPastTheLimitIsRefusedUntilOneEnds(t *testing.T) {
+	s := newStore(t)
+	handle := mustSave(t, s, `{"a":1}`)
+	queries.Add(maxQueries)
+	_, _, err := read(t, s, handle, `,"jq":".a"`)
+	if !fault.Is(err, fault.Limit) {
+		t.Errorf("got %v", err)
+	}
+	queries.Add(-1)
+	defer queries.Add(1 - maxQueries)
+	for range 2 {
+		if page, _, err := read(t, s, handle, `,"jq":".a"`); page != "1" {
+			t.Errorf("got %q, %v", page, err)
+		}
+	}
+}
