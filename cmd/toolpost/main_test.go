@@ -3,11 +3,15 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime/debug"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -38,9 +42,20 @@ func (m outlastingDaemons) Run() int {
 // daemon of its own; $WORK is its current folder, and $WORK/config.json is the user's config.
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
-		Dir: filepath.Join("testdata", "script"), RequireExplicitExec: true, Setup: setup,
+		Dir: filepath.Join("testdata", "script"), RequireExplicitExec: true, Setup: setup, Condition: builtWith,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "capture": capture, "await": await, "guarded": guarded},
 	})
+}
+
+// builtWith answers a script's [nochat], and takes no other condition of its own.
+func builtWith(tag string) (bool, error) {
+	if tag != "nochat" {
+		return false, fmt.Errorf("unknown condition %q", tag)
+	}
+	build, _ := debug.ReadBuildInfo()
+	return slices.ContainsFunc(build.Settings, func(s debug.BuildSetting) bool {
+		return s.Key == "-tags" && slices.Contains(strings.Split(s.Value, ","), tag)
+	}), nil
 }
 
 func setup(env *testscript.Env) error {
