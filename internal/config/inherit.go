@@ -65,7 +65,8 @@ func isRouting(name string) bool {
 func isVolatile(name string) bool {
 	switch name = foldVariable(name); name {
 	case "_", "PWD", "OLDPWD", "SHLVL", "PATH", "COLUMNS", "LINES", "COLORTERM", "WINDOWID", "TMUX_PANE", "GPG_TTY",
-		"SSH_TTY", "SSH_CLIENT", "SSH_CONNECTION", "TERM", "ITERM_SESSION_ID", "WT_SESSION", "TOOLPOST_SESSION", "TOOLPOST_AGENT":
+		"SSH_TTY", "SSH_CLIENT", "SSH_CONNECTION", "TERM", "ITERM_SESSION_ID", "WT_SESSION", "TOOLPOST_SESSION", "TOOLPOST_AGENT",
+		"TOOLPOST_STARTED_BY":
 		return true
 	default:
 		return strings.HasPrefix(name, "TERM_")
