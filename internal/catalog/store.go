@@ -64,8 +64,7 @@ func (s *Store) load(server, path string) *Catalog {
 	s.mu.Lock()
 	known := s.parsed[path]
 	s.mu.Unlock()
-	if known.catalog != nil && known.server == server && os.SameFile(known.info, info) &&
-		known.info.Size() == info.Size() && known.info.ModTime().Equal(info.ModTime()) {
+	if known.catalog != nil && known.server == server && home.SameVersion(known.info, info) {
 		known.expiry.Reset(rememberFor)
 		return known.catalog
 	}

@@ -98,7 +98,7 @@ func (s stamp) changed() bool {
 		return (err != nil) != (s.info == nil)
 	case !info.Mode().IsRegular() && !s.info.Mode().IsRegular():
 		return false // a pipe can be read only once
-	case !os.SameFile(info, s.info), info.Size() != s.info.Size(), info.Mode() != s.info.Mode(), !info.ModTime().Equal(s.info.ModTime()):
+	case !home.SameVersion(info, s.info), info.Mode() != s.info.Mode():
 		return true
 	case s.recent == nil:
 		return false

@@ -24,12 +24,17 @@ func Open(path string) (file *os.File, err error) {
 	return file, err
 }
 
-// Stat is [os.Stat] for telling later, by [os.SameFile], whether the file has been replaced.
+// Stat is [os.Stat] for telling later, by [SameVersion], whether the file has been replaced.
 func Stat(path string) (info os.FileInfo, err error) {
 	err = whileBusy(func() error { info, err = os.Stat(path); return err })
 	// Windows looks up the identity at the first comparison, and would find the replacement's.
 	_ = os.SameFile(info, info)
 	return info, err
+}
+
+// SameVersion reports whether two results of [Stat] show one file, with its size and time unchanged.
+func SameVersion(a, b os.FileInfo) bool {
+	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
 }
 
 // Remove is [os.Remove] for a file that another process may be reading.

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -155,15 +154,11 @@ type lockedFile struct {
 // neither raises another unlock prompt nor waits for one, until the store is written or loaded.
 func (s *Store) Peek() (*Contents, error) {
 	if locked := s.locked.Load(); locked != nil {
-		if info, err := home.Stat(s.path); err == nil && sameVersion(info, locked.info) {
+		if info, err := home.Stat(s.path); err == nil && home.SameVersion(info, locked.info) {
 			return nil, locked.err
 		}
 	}
 	return s.Load()
-}
-
-func sameVersion(a, b fs.FileInfo) bool {
-	return os.SameFile(a, b) && a.ModTime().Equal(b.ModTime()) && a.Size() == b.Size()
 }
 
 // Load returns the current contents, which must not be changed. Until some
@@ -178,7 +173,7 @@ func (s *Store) Load() (*Contents, error) {
 	if err != nil {
 		return nil, s.unreadable(err)
 	}
-	if s.stamp != nil && sameVersion(info, s.stamp) {
+	if s.stamp != nil && home.SameVersion(info, s.stamp) {
 		return s.contents, nil
 	}
 	data, err := home.Read(s.path)
