@@ -74,13 +74,17 @@ func runCall(ctx context.Context, app *App, opts callOptions, tool string, pairs
 		return err
 	}
 	failed := protocol.IsError(raw)
+	var structured rawjson.Value
+	if opts.data {
+		structured = rawjson.Get(raw, "structuredContent")
+	}
 	switch {
 	case app.JSON:
 		err = app.printRaw(raw)
 	case failed:
 		err = app.printBlocks(app.Err, protocol.ParseResult(raw), opts.outDir)
-	case opts.data && rawjson.Get(raw, "structuredContent") != nil:
-		err = app.printRaw(rawjson.Get(raw, "structuredContent"))
+	case structured != nil:
+		err = app.printRaw(structured)
 	default:
 		err = app.printBlocks(app.Out, protocol.ParseResult(raw), opts.outDir)
 	}

@@ -17,9 +17,9 @@ func SharesURL(src Source, name, url string) bool {
 			urls = append(urls, rawjson.Text(written.Raw))
 		}
 	}
-	count := 0
+	count, wanted := 0, l.known(url)
 	for _, other := range urls {
-		if l.known(other) == l.known(url) {
+		if l.known(other) == wanted {
 			count++
 		}
 	}

@@ -23,16 +23,19 @@ const (
 )
 
 // Process follows the process's load until ctx ends. It returns a function for a gateway to
-// call as each tool call begins (1) and ends (-1).
+// call as each tool call begins (1) and ends (-1), or nil where the process cannot poll.
 //
 // It runs Go code on one core for as long as that is enough, unless GOMAXPROCS is set: a call is
 // handed from goroutine to goroutine, and with an idle core each hand-over wakes a thread.
 func Process(ctx context.Context, env environ.Env) (inFlight func(change int32)) {
 	pages.Release()
 	w := newWaker()
+	if w.start != nil {
+		inFlight = w.note
+	}
 	used, known := cpuTime()
 	if !known {
-		return w.note
+		return inFlight
 	}
 	t := tuner{used: used, looked: time.Now(), choosesCores: env.Get("GOMAXPROCS") == ""}
 	t.chooseCores(0)
@@ -57,7 +60,7 @@ func Process(ctx context.Context, env environ.Env) (inFlight func(change int32))
 			}
 		}
 	}()
-	return w.note
+	return inFlight
 }
 
 type tuner struct {
